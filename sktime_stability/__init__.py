@@ -1,0 +1,19 @@
+"""Measure and remove forecast instability, inside sktime."""
+
+from importlib.metadata import version
+
+from sktime_stability._checks import StabilityWarning
+from sktime_stability.evaluation import backtest
+from sktime_stability.forecasting import OriginInterpolator
+from sktime_stability.registry import all_estimators
+from sktime_stability.vintages import TrackOrigins, Vintages
+
+__version__ = version("sktime-stability")
+__all__ = [
+    "OriginInterpolator",
+    "StabilityWarning",
+    "TrackOrigins",
+    "Vintages",
+    "all_estimators",
+    "backtest",
+]

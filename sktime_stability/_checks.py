@@ -1,0 +1,54 @@
+"""Parameter checks, and the warning that the package raises."""
+
+import math
+import warnings
+from collections.abc import Collection, Iterable
+from importlib.util import find_spec
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+
+class StabilityWarning(UserWarning):
+    """A result leaves something out, or could not be computed as asked."""
+
+
+def warn(message: str) -> None:
+    """Raise a StabilityWarning."""
+    warnings.warn(message, StabilityWarning, stacklevel=3)
+
+
+def some(items: Iterable[Any], count: int, limit: int = 5) -> str:
+    """List the first few of `count` items, for a message."""
+    text = ", ".join(str(item) for item in islice(items, limit))
+    return text if count <= limit else f"{text} and {count - limit:,} more"
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Require one of a few strings."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.")
+
+
+def check_number(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    """Require a finite number from `low` to `high`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a number {span}, not {value!r}.")
+
+
+def check_count(name: str, value: Any, low: int = 1) -> None:
+    """Require a whole number of at least `low`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise ValueError(
+            f"{name} must be a whole number of at least {low}, not {value!r}."
+        )
+
+
+def require(package: str, needed_by: str) -> None:
+    """Require an optional package, naming the command that installs it."""
+    if find_spec(package) is None:
+        raise ModuleNotFoundError(
+            f"{needed_by} needs the package {package}. Run: pip install {package}"
+        )

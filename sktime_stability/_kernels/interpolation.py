@@ -1,0 +1,57 @@
+"""Blending forecasts with earlier ones."""
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+
+
+def band_width(dead_band: float, scale: Floats) -> Floats:
+    """Half-width of the dead band. A history too short for a scale gets none."""
+    return dead_band * np.nan_to_num(scale)
+
+
+def blend(new: Floats, old: Floats, weight: float, band: Floats | None) -> Floats:
+    """Move from `old` toward `new`, by 1 - `weight` of what exceeds the band.
+
+    Where `old` is NaN, `new` passes through.
+    """
+    if weight == 0 and band is None:
+        return new.copy()
+    move = new - old
+    if band is not None:
+        move -= np.clip(move, -band, band)
+    return np.where(np.isnan(old), new, old + (1 - weight) * move)
+
+
+def interpolate(
+    values: Floats,
+    earlier: Ints,
+    starts: Ints,
+    weight: float,
+    full: bool,
+    band: Floats | None = None,
+) -> Floats:
+    """Blend each row with its `earlier` row (-1 for none), as blended if `full`.
+
+    No link from a row to its earlier row crosses one of `starts`.
+    """
+    result = values.copy()
+    source = result if full else values
+    for _, rows, _ in runs.blocks(starts):
+        back = earlier[rows]
+        linked = np.flatnonzero(back >= 0)
+        onward = np.full(len(back), -1)
+        onward[back[linked] - rows.start] = linked
+        # One pass for each link in the longest chain, however many origins there are.
+        front = onward[back < 0] if full else linked
+        while len(front := front[front >= 0]):
+            at = front + rows.start
+            result[at] = blend(
+                values[at],
+                source[back[front]],
+                weight,
+                None if band is None else band[at],
+            )
+            front = onward[front] if full else front[:0]
+    return result

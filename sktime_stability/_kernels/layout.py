@@ -1,0 +1,93 @@
+"""Which rows of a set of vintages belong together."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Forecast rows, sorted by series, origin and target.
+
+    `series` and `origin` have one entry for each vintage, `starts` bounds the
+    vintages' rows, and `target` has one entry for each row.
+    """
+
+    series: Ints
+    origin: Ints
+    starts: Ints
+    target: Ints
+    _earlier: dict[int, Ints] = field(default_factory=dict, repr=False)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def series_starts(self) -> Ints:
+        """Boundaries of each series' vintages."""
+        return runs.starts_where(self.series[1:] != self.series[:-1])
+
+    @cached_property
+    def is_last(self) -> Mask:
+        """Whether each vintage is the newest of its series."""
+        return np.append(self.series[1:] != self.series[:-1], True)
+
+    @cached_property
+    def rounds(self) -> Ints:
+        """Number of the forecasting round that each vintage belongs to.
+
+        Series with equally many origins go in step, as the folds of a splitter
+        do. Otherwise a round is a date.
+        """
+        counts = np.diff(self.series_starts)
+        if (counts == counts[0]).all():
+            return runs.ranks(self.series_starts)
+        return np.unique(self.origin, return_inverse=True)[1]
+
+    def per_row(self, of_vintage: np.ndarray) -> np.ndarray:
+        """Repeat each vintage's value over its rows."""
+        return runs.spread(of_vintage, self.starts)
+
+    def earlier(self, lag: int = 1) -> Ints:
+        """Row with the same target `lag` origins back in its series, or -1."""
+        if lag not in self._earlier:
+            own = np.arange(len(self.series))
+            older = np.maximum(own - lag, 0)
+            exists = (own >= lag) & (self.series[older] == self.series)
+            low = self.starts[older]
+            high = np.where(exists, self.starts[older + 1], low)
+            self._earlier[lag] = runs.match(
+                self.target, low, high, self.target, self.starts
+            )
+        return self._earlier[lag]
+
+    @cached_property
+    def by_target(self) -> tuple[Ints, Ints]:
+        """Rows in order of series, target and origin, and the bounds of each target."""
+        series = self.per_row(self.series)
+        order = np.lexsort((self.target, series))
+        target = self.target[order]
+        changes = (target[1:] != target[:-1]) | (series[1:] != series[:-1])
+        return order, runs.starts_where(changes)
+
+    def first_of_target(self, values: Floats) -> Ints:
+        """Row of the first forecast of each row's target, if earlier, or -1."""
+        order, starts = self.by_target
+        first = np.empty(self.n_rows, dtype=np.int64)
+        first[order] = _first_known(values, order, starts)
+        return first
+
+    def first_of_vintage(self, values: Floats) -> Ints:
+        """Row of the first forecast in each row's vintage, if earlier, or -1."""
+        return _first_known(values, np.arange(self.n_rows), self.starts)
+
+
+def _first_known(values: Floats, rows: Ints, starts: Ints) -> Ints:
+    known = np.where(np.isnan(values[rows]), len(values), rows)
+    first = runs.spread(np.minimum.reduceat(known, starts[:-1]), starts)
+    return np.where(first < rows, first, -1)

@@ -1,0 +1,75 @@
+"""Distances between two sets of values, and the spread of one target's forecasts.
+
+A distance serves accuracy and stability alike: `old` is the actual for one, and
+an earlier forecast for the other. NaN in either marks a row that has no pair.
+"""
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.cells import Cells, Ratio
+
+
+def distance(new: Floats, old: Floats, power: int = 1) -> Floats:
+    """Absolute difference, to a power of 1 or 2."""
+    gap = new - old
+    with np.errstate(over="ignore"):
+        return np.abs(gap, out=gap) if power == 1 else np.square(gap, out=gap)
+
+
+def mean_percentage(new: Floats, old: Floats, cells: Cells, symmetric: bool) -> Ratio:
+    """Mean distance as a fraction of `old`, or of the mean size of both."""
+    size = (np.abs(new) + np.abs(old)) / 2 if symmetric else np.abs(old)
+    gap = distance(new, old)
+    mean = cells.mean(gap / np.where(size > 0, size, 1.0))
+    if symmetric:
+        return Ratio(mean)
+    return Ratio(mean, np.where(cells.any((size == 0) & (gap > 0)), 0.0, 1.0))
+
+
+def paired_sum(values: Floats, other: Floats, cells: Cells) -> Floats:
+    """Sum of `values` over the rows where `other` is known too."""
+    return cells.sum(np.where(np.isnan(other), np.nan, values))
+
+
+def relative_to_actuals(terms: Floats, actual: Floats, cells: Cells) -> Ratio:
+    """Sum of the terms over the sum of the absolute actuals."""
+    return Ratio(cells.sum(terms), paired_sum(np.abs(actual), terms, cells))
+
+
+def pinball(actual: Floats, forecast: Floats, level: Floats | float) -> Floats:
+    """Quantile loss of a forecast at a level."""
+    error = actual - forecast
+    return np.maximum(level * error, (level - 1) * error)
+
+
+def excess_volatility(new: Floats, old: Floats, actual: Floats, level: float) -> Floats:
+    """Part of each revision that bought no accuracy."""
+    gained = pinball(actual, old, level) - pinball(actual, new, level)
+    return np.maximum(pinball(new, old, level) - gained, 0.0)
+
+
+def target_variance(values: Floats, starts: Ints) -> Floats:
+    """Variance of each run of forecasts, with divisor n; NaN for fewer than two."""
+    count = np.diff(starts)
+    # Shifting first makes a forecast that never moves give exactly 0.
+    shifted = values - runs.spread(values[starts[:-1]], starts)
+    cells = Cells(starts)
+    centred = distance(shifted, runs.spread(cells.mean(shifted), starts), power=2)
+    return np.where(count > 1, cells.mean(centred), np.nan)
+
+
+def target_path(values: Floats, starts: Ints) -> Floats:
+    """Total distance that each run of forecasts travels; NaN for fewer than two."""
+    moves = np.abs(np.diff(values, prepend=np.nan))
+    moves[starts[:-1]] = np.nan
+    return Cells(starts).sum(moves)
+
+
+def flip_flop(values: Floats, starts: Ints) -> Floats:
+    """Flip-flop index of each run of forecasts; NaN for fewer than three."""
+    count, first = np.diff(starts), starts[:-1]
+    span = np.maximum.reduceat(values, first) - np.minimum.reduceat(values, first)
+    wasted = np.maximum(target_path(values, starts) - span, 0.0)
+    return wasted / np.where(count > 2, count - 2, np.nan)

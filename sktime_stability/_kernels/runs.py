@@ -1,0 +1,150 @@
+"""Ragged data as runs of a flat array: run i is ``starts[i]:starts[i + 1]``."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+
+# Temporaries of this many rows stay in the processor's cache.
+BLOCK_ROWS = 1 << 16
+
+
+def starts_of(lengths: Ints) -> Ints:
+    """Boundaries of runs with these lengths."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def starts_where(changes: Mask) -> Ints:
+    """Boundaries of runs, given where each element differs from the one before."""
+    return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(changes) + 1]])
+
+
+def spread(values: np.ndarray, starts: Ints) -> np.ndarray:
+    """Repeat each run's value over its rows."""
+    return np.repeat(values, np.diff(starts), axis=0)
+
+
+def run_ids(starts: Ints) -> Ints:
+    """Number of the run that each row is in."""
+    return spread(np.arange(len(starts) - 1), starts)
+
+
+def ranges(low: Ints, high: Ints) -> Ints:
+    """All of ``range(low[i], high[i])``, joined."""
+    starts = starts_of(high - low)
+    return spread(low - starts[:-1], starts) + np.arange(starts[-1])
+
+
+def ranks(starts: Ints) -> Ints:
+    """Position of each row within its run."""
+    return np.arange(starts[-1]) - spread(starts[:-1], starts)
+
+
+def rows_before(starts: Ints, lag: int = 1) -> Ints:
+    """Row `lag` places back in the same run, or -1."""
+    return np.where(ranks(starts) >= lag, np.arange(starts[-1]) - lag, -1)
+
+
+def blocks(starts: Ints) -> Iterator[tuple[slice, slice, Ints]]:
+    """Cut runs into cache-sized blocks: their runs, rows, and starts from 0."""
+    cuts = np.searchsorted(starts, np.arange(BLOCK_ROWS, starts[-1], BLOCK_ROWS))
+    for low, high in pairwise(np.unique([0, *cuts, len(starts) - 1])):
+        inner = starts[low : high + 1]
+        yield slice(low, high), slice(inner[0], inner[-1]), inner - inner[0]
+
+
+def take(values: Floats, rows: Ints) -> Floats:
+    """Gather values, with NaN where the row is -1."""
+    if len(values) == 0:
+        return np.full((len(rows), *values.shape[1:]), np.nan)
+    taken = values.take(rows, axis=0)
+    taken[rows < 0] = np.nan
+    return taken
+
+
+def search(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
+    """First position in each sorted ``values[low:high]`` that is not below `wanted`."""
+    found = low.astype(np.int64)
+    # Galloping ends at once for what lies near the start of its run, and a long
+    # run costs extra passes only for its own queries.
+    active = np.flatnonzero(low < high)
+    active = active[values[low[active]] < wanted[active]]
+    below, limit, wanted = found[active], high[active], wanted[active]
+    stride = 1
+    while len(active):
+        probe = below + np.minimum(stride, (limit - below) >> 1)
+        is_below = values[probe] < wanted
+        below, limit = (
+            np.where(is_below, probe, below),
+            np.where(is_below, limit, probe),
+        )
+        found[active] = limit
+        keep = np.flatnonzero(limit - below > 1)
+        active, below, limit, wanted = (a[keep] for a in (active, below, limit, wanted))
+        stride = min(2 * stride, len(values))
+    return found
+
+
+def match(values: Ints, low: Ints, high: Ints, wanted: Ints, starts: Ints) -> Ints:
+    """Find run i of `wanted` in ``values[low[i]:high[i]]``: positions, or -1.
+
+    Both sides rise strictly within a run.
+    """
+    found = np.full(len(wanted), -1)
+    if len(values) == 0 or len(wanted) == 0:
+        return found
+    for runs, rows, inner in blocks(starts):
+        found[rows] = _match_block(values, low[runs], high[runs], wanted[rows], inner)
+    return found
+
+
+def _match_block(
+    values: Ints, low: Ints, high: Ints, wanted: Ints, starts: Ints
+) -> Ints:
+    if len(wanted) == 0:
+        return wanted
+    first = search(values, low, high, wanted.take(starts[:-1], mode="clip"))
+    # Dates mostly run in step on both sides, so guess that, and search the rest.
+    guess = spread(first - starts[:-1], starts) + np.arange(len(wanted))
+    last = spread(high - 1, starts)
+    seen = values.take(np.minimum(guess, last))
+    hit = seen == wanted
+    found = np.where(hit, np.minimum(guess, last), -1)
+    beyond = (guess >= last) & (seen < wanted)
+    unsure = np.flatnonzero(~(hit | beyond))
+    if len(unsure):
+        run = np.searchsorted(starts, unsure, side="right") - 1
+        at = search(values, first[run], high[run], wanted[unsure])
+        there = (at < high[run]) & (values.take(at, mode="clip") == wanted[unsure])
+        found[unsure] = np.where(there, at, -1)
+    empty = low >= high
+    if empty.any():
+        found[spread(empty, starts)] = -1
+    return found
+
+
+def range_sums(values: np.ndarray, low: Ints, high: Ints) -> Floats:
+    """Sum of each ``values[low[i]:high[i]]``, in time that follows the ranges.
+
+    A running total over all ranges would let a large series drown a small one.
+    """
+    sums = np.zeros(len(low))
+    filled = np.flatnonzero(low < high)
+    if len(filled):
+        edges = np.column_stack([low[filled], high[filled]]).ravel()
+        padded = np.append(values, 0.0)
+        sums[filled] = np.add.reduceat(padded, edges)[::2]
+    return sums
+
+
+def running_sums(values: Floats, starts: Ints) -> Floats:
+    """Cumulative sums that restart at each run."""
+    sums, rank = values.copy(), ranks(starts)
+    reach, rows = 1, np.flatnonzero(rank)
+    while len(rows):
+        sums[rows] += sums[rows - reach]
+        reach *= 2
+        rows = rows[rank[rows] >= reach]
+    return sums

@@ -1,0 +1,5 @@
+"""Backtests."""
+
+from sktime_stability.evaluation._backtest import backtest
+
+__all__ = ["backtest"]

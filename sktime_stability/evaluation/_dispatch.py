@@ -1,0 +1,87 @@
+"""Running rolling jobs in parts, on any of sktime's backends."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from sktime.utils.parallel import parallelize
+
+from sktime_stability._checks import check_choice, require
+from sktime_stability.evaluation._job import Job
+from sktime_stability.evaluation._models import reads_token, scope
+from sktime_stability.evaluation._rolling import Rolled, Schedule, roll
+
+_BACKENDS = ["None", "loky", "multiprocessing", "threading", "joblib", "dask", "ray"]
+# Series in a part: enough that overhead is small, and few enough to share out.
+_PART_SIZES = {"series": (1, 200), "chunk": (100, 5000)}
+_PARTS_WANTED = 32
+_PROGRESS_STEPS = 8
+
+
+class Task(NamedTuple):
+    """One forecaster's share of a job."""
+
+    number: int
+    forecaster: Any
+    job: Job
+    schedule: Schedule
+
+
+def check_backend(backend: str | None) -> None:
+    """Require a backend that sktime knows, and that is installed."""
+    check_choice("backend", str(backend), _BACKENDS)
+    if backend in ("dask", "ray"):
+        require(backend, f"backend={backend!r}")
+
+
+def run(
+    tasks: Sequence[Task], backend: str | None, backend_params: Any, progress: bool
+) -> list[Rolled]:
+    """Roll each task, in parts."""
+    serial = str(backend) == "None"
+    parts = [part for task in tasks for part in _parts(task, serial, progress)]
+    # sktime's backends report nothing until they finish, so progress goes in waves.
+    size = 1 if serial else len(parts)
+    if progress and not serial:
+        size = max(math.ceil(len(parts) / _PROGRESS_STEPS), _PARTS_WANTED // 4)
+    results = [Rolled() for _ in tasks]
+    with ExitStack() as stack:
+        if progress:
+            require("tqdm", "A progress bar")
+            from tqdm.auto import tqdm
+
+            total = sum(int(part.job.is_active().sum()) for part in parts)
+            bar = stack.enter_context(
+                tqdm(total=total, desc="backtest", unit="forecast")
+            )
+        for first in range(0, len(parts), size):
+            wave, params = parts[first : first + size], dict(backend_params or {})
+            if backend == "ray" and first + size < len(parts):
+                params["shutdown_ray"] = False
+            done = parallelize(_roll_part, wave, None, backend, params)
+            for part, rolled in zip(wave, done, strict=True):
+                results[part.number].add(rolled)
+                if progress:
+                    bar.update(int(part.job.is_active().sum()))
+    return results
+
+
+def _roll_part(task: Task, meta: Any) -> Rolled:
+    return roll(task.forecaster, task.job, task.schedule)
+
+
+def _parts(task: Task, serial: bool, progress: bool) -> Iterator[Task]:
+    """Split a local model by series, and a global one by the origins that it refits at."""
+    job, needs, every = task.job, scope(task.forecaster), task.schedule.refit_every
+    if needs != "panel":
+        fewest, most = _PART_SIZES[needs]
+        size = min(max(math.ceil(job.n_series / _PARTS_WANTED), fewest), most)
+        size = most if serial and not progress else size
+        for first in range(0, job.n_series, size):
+            yield task._replace(job=job.series(first, min(first + size, job.n_series)))
+    elif every is None or reads_token(task.forecaster):
+        yield task
+    else:
+        for first in range(0, job.n_folds, every):
+            yield task._replace(job=job.folds(first, first + every))

@@ -1,0 +1,161 @@
+"""The data and origins of a rolling forecast, and parts of them for workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Ints
+from sktime_stability.vintages._panel import Panel, as_frame
+from sktime_stability.vintages._token import unmarked
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A frame sorted by series and time. Series i is ``starts[i]:starts[i + 1]``."""
+
+    frame: Any
+    starts: Ints
+
+    @classmethod
+    def read(
+        cls, data: Any, what: str, like: Panel | None = None
+    ) -> tuple["Source", Panel]:
+        """Sort data of any column types. The panel holds its keys and times."""
+        frame = data if isinstance(data, pd.Series) else as_frame(data, what)
+        panel, _ = Panel.from_index(frame.index, np.arange(len(frame))[:, None], what)  # type: ignore[arg-type]
+        if like is not None:
+            panel = panel.on(like.keys, like.clock, what)
+        order = panel.values[:, 0]
+        if len(order) != len(frame) or (np.diff(order) != 1).any():
+            frame = frame.iloc[order]
+        if frame.index.nlevels > 1 and isinstance(frame, pd.Series):
+            frame = frame.to_frame()
+        return cls(unmarked(frame), panel.starts), panel
+
+    def rows(self, low: Ints, high: Ints) -> Any:
+        """Each series' rows from position `low` up to `high`."""
+        if len(self.starts) == 2:
+            return self.frame.iloc[low[0] : high[0]].copy()
+        return self.frame.take(
+            runs.ranges(self.starts[:-1] + low, self.starts[:-1] + high)
+        )
+
+    def series(self, first: int, stop: int) -> "Source":
+        """These series, with no trace of the others."""
+        frame = self.frame.iloc[self.starts[first] : self.starts[stop]]
+        if frame.index.nlevels > 1:
+            frame = frame.set_axis(frame.index.remove_unused_levels())
+        return Source(frame, self.starts[first : stop + 1] - self.starts[first])
+
+    def alone(self, squeeze: bool) -> "Source":
+        """The only series, indexed by time alone, as sktime's broadcasting hands it on."""
+        frame = self.frame
+        if frame.index.nlevels == 1:
+            return self
+        times = frame.index.get_level_values(-1)
+        if isinstance(times, pd.DatetimeIndex):
+            times = pd.DatetimeIndex(times, freq="infer")
+        frame = frame.set_axis(times)
+        squeeze = squeeze and frame.shape[1] == 1
+        return Source(frame.iloc[:, 0] if squeeze else frame, self.starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What to train on and forecast, for each series and fold.
+
+    `spans` is indexed by series, fold and bound. The bounds are positions in the
+    series: the start and end of the training values, and of the training X, and
+    the end of the X for the forecast. `wanted` has the targets, with a run for
+    each series and fold, and in `values` their rows in the result.
+    """
+
+    y: Source
+    X: Source | None
+    spans: Ints
+    fh: Sequence[Ints]
+    wanted: Panel
+
+    @classmethod
+    def plan(
+        cls,
+        y: Source,
+        past: Panel,
+        X: Any,
+        low: Ints,
+        high: Ints,
+        fh: Sequence[Ints],
+        wanted: Panel,
+    ) -> "Job":
+        """Plan to train on positions `low` up to `high`, and find the X that goes along."""
+        spans = np.stack([low, high, low, high, high], axis=-1)
+        if X is None:
+            return cls(y, None, spans, fh, wanted)
+        exogenous, dated = Source.read(X, "X", like=past)
+        series = np.repeat(np.arange(len(low)), low.shape[1])
+
+        def position(times: Ints) -> Ints:
+            found = dated.end_at(series, times.ravel()).reshape(low.shape)
+            return found - dated.starts[:-1, None]
+
+        first, last = (
+            past.time.take(past.starts[:-1, None] + p, mode="clip")
+            for p in (low, high - 1)
+        )
+        spans[..., 2] = position(first - 1)
+        spans[..., 3] = np.maximum(position(last), spans[..., 2])
+        reach = spans[..., 3] + np.array([steps.max() for steps in fh])
+        spans[..., 4] = np.minimum(reach, np.diff(dated.starts)[:, None])
+        return cls(y, exogenous, spans, fh, wanted)
+
+    @property
+    def n_series(self) -> int:
+        return self.spans.shape[0]
+
+    @property
+    def n_folds(self) -> int:
+        return self.spans.shape[1]
+
+    def is_active(self) -> np.ndarray:
+        """Whether each series takes part in each fold."""
+        return np.diff(self.wanted.starts).reshape(self.spans.shape[:2]) > 0
+
+    def _keep_runs(self, kept: Ints, keys: pd.Index) -> Panel:
+        wanted = self.wanted
+        low, high = wanted.starts[kept], wanted.starts[kept + 1]
+        rows = slice(low[0], high[0]) if len(kept) == 1 else runs.ranges(low, high)
+        starts = runs.starts_of(high - low)
+        return Panel(keys, starts, wanted.time[rows], wanted.values[rows], wanted.clock)
+
+    def targets(self, fold: int) -> Panel:
+        """The rows wanted in one fold."""
+        return self._keep_runs(
+            np.arange(self.n_series) * self.n_folds + fold, self.wanted.keys
+        )
+
+    def series(self, first: int, stop: int) -> "Job":
+        """The job for these series."""
+        if stop - first == self.n_series:
+            return self
+        keys = self.wanted.keys[first:stop]
+        if isinstance(keys, pd.MultiIndex):
+            keys = keys.remove_unused_levels()
+        return Job(
+            self.y.series(first, stop),
+            None if self.X is None else self.X.series(first, stop),
+            self.spans[first:stop],
+            self.fh,
+            self._keep_runs(np.arange(first * self.n_folds, stop * self.n_folds), keys),
+        )
+
+    def folds(self, first: int, stop: int) -> "Job":
+        """The job for these folds."""
+        kept = np.arange(self.n_series * self.n_folds).reshape(self.n_series, -1)
+        wanted = self._keep_runs(kept[:, first:stop].ravel(), self.wanted.keys)
+        return replace(
+            self, spans=self.spans[:, first:stop], fh=self.fh[first:stop], wanted=wanted
+        )

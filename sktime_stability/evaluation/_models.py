@@ -1,0 +1,110 @@
+"""What can be told about a forecaster without fitting it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import joblib
+from sktime.datatypes import mtype_to_scitype
+from sktime.forecasting.base import BaseForecaster
+from sktime.forecasting.compose import (
+    EnsembleForecaster,
+    ForecastingPipeline,
+    MultiplexForecaster,
+    TransformedTargetForecaster,
+)
+from sktime.transformations.base import BaseTransformer
+from sktime.transformations.compose import OptionalPassthrough, TransformerPipeline
+from sktime.transformations.detrend import Detrender
+
+# These take whole panels, but only hand them to their parts.
+_RELAYS = (
+    Detrender,
+    EnsembleForecaster,
+    ForecastingPipeline,
+    MultiplexForecaster,
+    OptionalPassthrough,
+    TransformedTargetForecaster,
+    TransformerPipeline,
+)
+
+Scope = Literal["series", "chunk", "panel"]
+
+
+def check_forecaster(forecaster: Any, what: str) -> None:
+    """Require an sktime forecaster."""
+    if not isinstance(forecaster, BaseForecaster):
+        raise TypeError(
+            f"{what} must be an sktime forecaster, such as NaiveForecaster(), not "
+            f"{forecaster!r}."
+        )
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """The outermost sktime forecasters and transformers in a parameter's value."""
+    if isinstance(value, BaseForecaster | BaseTransformer):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)
+
+
+def parts(estimator: Any) -> list[Any]:
+    """The sktime forecasters and transformers that an estimator is directly built of."""
+    return list(_parts(estimator.get_params(deep=False)))
+
+
+def reads_token(estimator: Any) -> bool:
+    """Whether the estimator, or a part of it, remembers earlier folds."""
+    return getattr(estimator, "reads_token", False) or any(
+        map(reads_token, parts(estimator))
+    )
+
+
+def scope(estimator: Any) -> Scope:
+    """How much of a panel it needs at once: one series, any chunk, or all of it."""
+    if hasattr(estimator, "scope"):
+        return estimator.scope
+    tag = "y_inner_mtype" if isinstance(estimator, BaseForecaster) else "X_inner_mtype"
+    mtypes = estimator.get_tag(tag)
+    scitypes = mtype_to_scitype([mtypes] if isinstance(mtypes, str) else mtypes)
+    if set(scitypes) == {"Series"}:
+        return "series"
+    if type(estimator) not in _RELAYS:
+        return "panel"
+    return widest([scope(part) for part in parts(estimator)])
+
+
+def widest(scopes: list[Scope]) -> Scope:
+    """The scope that serves all of these."""
+    return "panel" if "panel" in scopes else "chunk" if "chunk" in scopes else "series"
+
+
+def takes_new_data(forecaster: Any) -> bool:
+    """Whether ``update`` uses the data that it is given, and not only its last date.
+
+    sktime's statsmodels adapters are tagged as updatable, but keep their old state.
+    """
+    if hasattr(forecaster, "takes_new_data"):
+        return forecaster.takes_new_data
+    needs = str(forecaster.get_tag("python_dependencies", None, raise_error=False))
+    inner = [part for part in parts(forecaster) if isinstance(part, BaseForecaster)]
+    updates = forecaster.get_tag("capability:update") or type(forecaster) in _RELAYS
+    return updates and "statsmodels" not in needs and all(map(takes_new_data, inner))
+
+
+def signature(value: Any) -> Any:
+    """A key that is equal for estimators of the same class and parameters."""
+    if value is None or isinstance(value, str | int | float | type):
+        return type(value), value
+    if getattr(value, "state", None) == "pretrained":
+        return id(value)
+    if hasattr(value, "get_params"):
+        return type(value), signature(value.get_params(deep=False))
+    if isinstance(value, dict):
+        return tuple((key, signature(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(map(signature, value))
+    try:
+        return joblib.hash(value)
+    except Exception:  # it cannot be pickled, as a lambda cannot
+        return id(value)

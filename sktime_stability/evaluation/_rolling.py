@@ -1,0 +1,152 @@
+"""The rolling loop: fit or update at each origin, forecast, and note what failed."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.evaluation._job import Job
+from sktime_stability.evaluation._models import reads_token, scope
+from sktime_stability.vintages._folds import align_forecast
+from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._token import Run
+
+
+class Failure(NamedTuple):
+    """A forecast that could not be made. `row` is its first row in the result."""
+
+    row: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When to fit anew, and what to do at the origins in between.
+
+    Unless `strict`, a forecast need not cover every target wanted.
+    """
+
+    refit_every: int | None = 1
+    update_params: bool = False
+    strict: bool = True
+    raise_errors: bool = False
+
+    def refits(self, fold: int) -> bool:
+        return self.refit_every is not None and fold % self.refit_every == 0
+
+
+@dataclass
+class Rolled:
+    """Forecasts in pieces, each with its rows in the result."""
+
+    rows: list[Ints] = field(default_factory=list)
+    values: list[Floats] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def add(self, other: "Rolled") -> None:
+        self.rows += other.rows
+        self.values += other.values
+        self.failures += other.failures
+
+    def joined(self) -> "Rolled":
+        """The same in one piece, which is cheaper to send."""
+        if not self.rows:
+            return self
+        return Rolled(
+            [np.concatenate(self.rows)], [np.concatenate(self.values)], self.failures
+        )
+
+    def table(self, n_rows: int, n_columns: int) -> Floats:
+        """All forecasts, with NaN where there is none."""
+        table = np.full((n_rows, n_columns), np.nan)
+        for rows, values in zip(self.rows, self.values, strict=True):
+            table[rows] = values
+        return table
+
+
+def roll(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:
+    """Forecast every fold. A local model's failure costs only that series and fold."""
+    needs = scope(forecaster)
+    if needs != "series":
+        return _roll_together(forecaster, job, schedule, divisible=needs == "chunk")
+    squeeze = forecaster.get_tag("y_inner_mtype") == "pd.Series"
+    rolled = Rolled()
+    for series in range(job.n_series):
+        one = job.series(series, series + 1)
+        X = None if one.X is None else one.X.alone(squeeze=False)
+        one = replace(one, y=one.y.alone(squeeze), X=X)
+        rolled.add(_roll_together(forecaster, one, schedule, divisible=False))
+    return rolled.joined()
+
+
+def _roll_together(
+    forecaster: Any, job: Job, schedule: Schedule, divisible: bool
+) -> Rolled:
+    rolled, active = Rolled(), job.is_active()
+    run = Run(depth=max(map(len, job.fh)) - 1) if reads_token(forecaster) else None
+    fitted = None
+    for fold in np.flatnonzero(active.any(axis=0)).tolist():
+        spans = job.spans[:, fold] * active[:, fold, None]
+        y = job.y.rows(spans[:, 0], spans[:, 1])
+        X = X_ahead = None
+        if job.X is not None:
+            X, X_ahead = (job.X.rows(spans[:, 2], spans[:, end]) for end in (3, 4))
+        if run is not None:
+            y = run.mark(y, fold, is_last=fold == job.n_folds - 1)
+        same_task = fold and (active[:, fold] == active[:, fold - 1]).all()
+        same_task = same_task and np.array_equal(job.fh[fold], job.fh[fold - 1])
+        wanted = job.targets(fold)
+        try:
+            if fitted is None or schedule.refits(fold) or not same_task:
+                fitted = forecaster.clone().fit(y, X=X, fh=job.fh[fold])
+            else:
+                fitted.update(y, X=X, update_params=schedule.update_params)
+            values = _read(fitted.predict(X=X_ahead), wanted, schedule.strict)
+        except Exception as error:
+            if schedule.raise_errors:
+                raise
+            if divisible and job.n_series > 1:
+                return _roll_halves(forecaster, job, schedule)
+            fitted = None
+            first = wanted.starts[:-1][active[:, fold]]
+            message = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            rolled.failures += [
+                Failure(row, message) for row in wanted.values[first, 0]
+            ]
+            continue
+        rolled.failures += _drop_infinite(values, wanted)
+        rolled.rows.append(wanted.values[:, 0])  # type: ignore[arg-type]
+        rolled.values.append(values)
+    return rolled
+
+
+def _roll_halves(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:
+    """Close in on the series that fails."""
+    rolled, middle = Rolled(), job.n_series // 2
+    for first, stop in ((0, middle), (middle, job.n_series)):
+        rolled.add(_roll_together(forecaster, job.series(first, stop), schedule, True))
+    return rolled
+
+
+def _read(y_pred: Any, wanted: Panel, strict: bool) -> Floats:
+    index = y_pred.index
+    if index.nlevels == 1 and np.array_equal(
+        wanted.clock.encode(index, "The forecast"), wanted.time
+    ):
+        return np.array(y_pred, dtype=float).reshape(len(index), -1)
+    forecast = Panel.read(y_pred, "The forecast")
+    if strict:
+        return align_forecast(forecast, wanted)
+    return forecast.on(wanted.keys, wanted.clock, "The forecast").values_at(wanted)
+
+
+def _drop_infinite(values: Floats, wanted: Panel) -> list[Failure]:
+    infinite = np.isinf(values)
+    if not infinite.any():
+        return []
+    values[infinite] = np.nan
+    series = np.unique(runs.run_ids(wanted.starts)[infinite.any(axis=1)])
+    first = wanted.values[wanted.starts[series], 0]
+    return [Failure(row, "The forecast is infinite.") for row in first]

@@ -1,0 +1,126 @@
+"""The forecasts that a model would have made at earlier origins."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.scales import naive_scale
+from sktime_stability.evaluation._job import Job, Source
+from sktime_stability.evaluation._rolling import Schedule, roll
+from sktime_stability.vintages._panel import Panel, name_series
+
+
+def extend(old: Any, new: Any) -> Any:
+    """Rows of both, in order, with the new ones winning. Either may be None."""
+    if old is None or new is None:
+        return new if old is None else old
+    if isinstance(old, pd.Series) != isinstance(new, pd.Series):
+        new = (
+            new.iloc[:, 0]
+            if isinstance(old, pd.Series)
+            else new.to_frame(old.columns[0])
+        )
+    both = pd.concat([old[~old.index.isin(new.index)], new]).sort_index()
+    both.attrs, both.index.names = {}, old.index.names
+    if isinstance(old, pd.Series):
+        both.name = old.name
+    if isinstance(both.index, pd.DatetimeIndex) and both.index.freq is None:
+        both.index = pd.DatetimeIndex(both.index, freq="infer")
+    return both
+
+
+def replay(
+    forecaster: Any,
+    y: Any,
+    X: Any,
+    steps: Ints,
+    targets: Panel,
+    earlier: int | Sequence[Any],
+) -> list[tuple[Floats, Floats]]:
+    """Earlier forecasts of `targets`, oldest first, each with its one-step scale.
+
+    `earlier` is the distance between origins, or their actual training sets.
+    """
+    if not isinstance(earlier, int) and X is None:
+        for window in reversed(earlier):
+            y = extend(window, y)
+    past = Panel.read(y, "y")
+    targets = targets.on(past.keys, past.clock, "The forecast")
+    low, high = _windows(past, steps, earlier)
+    back = (np.diff(past.starts)[:, None] - high).min(axis=0)
+    kept = back <= steps.max() - steps.min()
+    if not kept.any():
+        return []
+    low, high, back = low[:, kept], high[:, kept], back[kept]
+    n_folds, n_rows = len(back), len(targets.time)
+
+    fh = [steps] * n_folds
+    if X is not None and len(steps) <= steps.max() - steps.min():
+        # X need not cover the dates that a horizon with gaps skips.
+        fh = [
+            own if len(own := steps[np.isin(steps - b, steps)]) else steps[:1]
+            for b in back
+        ]
+    first = np.repeat(targets.starts[:-1], n_folds)
+    count = np.repeat(np.diff(targets.starts), n_folds) * (high > low).ravel()
+    rows = runs.ranges(first, first + count)
+    places: Any = (
+        rows + np.repeat(np.tile(np.arange(n_folds), len(low)), count) * n_rows
+    )
+    wanted = Panel(
+        past.keys,
+        runs.starts_of(count),
+        targets.time[rows],
+        places[:, None],
+        past.clock,
+    )
+    job = Job.plan(Source.read(y, "y")[0], past, X, low, high, fh, wanted)
+    rolled = roll(forecaster, job, Schedule(strict=False))
+
+    series = runs.run_ids(targets.starts)
+    if rolled.failures:
+        failed = series[[failure.row % n_rows for failure in rolled.failures]]
+        warn(
+            f"Series {name_series(past.keys, failed)} are calmed less, or not at all, "
+            f"because the model fails at earlier origins: {rolled.failures[-1].error}"
+        )
+    table = rolled.table(n_folds * n_rows, past.values.shape[1]).reshape(
+        n_folds, n_rows, -1
+    )
+    low, high = (past.starts[:-1, None] + bound for bound in (low, high))
+    return [
+        (
+            table[f],
+            np.column_stack(
+                [naive_scale(x, low[:, f], high[:, f], 1, 1) for x in past.values.T]
+            )[series],
+        )
+        for f in range(n_folds)
+    ]
+
+
+def _windows(
+    past: Panel, steps: Ints, earlier: int | Sequence[Any]
+) -> tuple[Ints, Ints]:
+    """Training positions by series and earlier origin."""
+    lengths = np.diff(past.starts)[:, None]
+    if isinstance(earlier, int):
+        depth = (steps.max() - steps.min()) // earlier
+        high = np.maximum(lengths - earlier * np.arange(depth, 0, -1), 0)
+        return np.zeros_like(high), high
+    low, high = np.zeros((2, len(lengths), len(earlier)), dtype=np.int64)
+    for fold, window in enumerate(earlier):
+        seen = Panel.read(window, "y").on(past.keys, past.clock, "y")
+        series = np.flatnonzero(np.diff(seen.starts))
+        first, last = (
+            seen.time[seen.starts[series]],
+            seen.time[seen.starts[series + 1] - 1],
+        )
+        low[series, fold] = past.end_at(series, first - 1) - past.starts[series]
+        high[series, fold] = past.end_at(series, last) - past.starts[series]
+    return low, high

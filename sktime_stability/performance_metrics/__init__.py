@@ -1,0 +1,38 @@
+"""Stability metrics, as sktime metrics."""
+
+from sktime_stability.performance_metrics._blend import AccuracyStabilityScore
+from sktime_stability.performance_metrics._change import (
+    MeanAbsoluteChange,
+    MeanAbsolutePercentageChange,
+    MeanAbsoluteScaledChange,
+    MeanSquaredChange,
+    MeanSquaredScaledChange,
+)
+from sktime_stability.performance_metrics._excess_volatility import ExcessVolatility
+from sktime_stability.performance_metrics._extremes import (
+    TailScaledChange,
+    UnchangedShare,
+)
+from sktime_stability.performance_metrics._paths import Congruence, FlipFlopIndex
+from sktime_stability.performance_metrics._relative_difference import (
+    MeanRelativeDifference,
+)
+from sktime_stability.performance_metrics._wmape import (
+    WeightedMeanAbsolutePercentageError,
+)
+
+__all__ = [
+    "AccuracyStabilityScore",
+    "Congruence",
+    "ExcessVolatility",
+    "FlipFlopIndex",
+    "MeanAbsoluteChange",
+    "MeanAbsolutePercentageChange",
+    "MeanAbsoluteScaledChange",
+    "MeanRelativeDifference",
+    "MeanSquaredChange",
+    "MeanSquaredScaledChange",
+    "TailScaledChange",
+    "UnchangedShare",
+    "WeightedMeanAbsolutePercentageError",
+]

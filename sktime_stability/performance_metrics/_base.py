@@ -1,0 +1,208 @@
+"""How the metrics answer sktime: in a direct call, and in a fold of ``evaluate``."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sktime.registry import get_base_class_lookup
+
+from sktime_stability._checks import check_choice, warn
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.performance_metrics._call import Call, Outcome
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, Scores
+from sktime_stability.vintages._scoring import UNDEFINED
+from sktime_stability.vintages._token import Ledger, Token, read_token
+
+# sktime's checks demand this parent, which only its registry makes public.
+BaseForecastingErrorMetric: Any = get_base_class_lookup()["metric_forecasting"]
+
+_NOTHING_SHARED = (
+    "the forecasts that it compares share no target. Make fh reach further than the "
+    "step between origins"
+)
+
+
+class _UnavailableError(Exception):
+    """A fold cannot be scored, for the reason given."""
+
+
+class BaseVintageMetric(BaseForecastingErrorMetric):
+    """A metric whose formula, in `measure`, applies to any number of vintages.
+
+    `depth` is how many earlier vintages a score needs, or None for all. A
+    `whole_run` metric has one value for a run of origins, not one for each.
+    """
+
+    _tags = {
+        "authors": "sktime-stability developers",
+        "inner_implements_multilevel": True,
+    }
+    whole_run = False
+
+    @property
+    def depth(self) -> int | None:
+        return 1
+
+    def __post_init__(self) -> None:
+        levels = ["uniform_average", "uniform_average_time", "raw_values"]
+        check_choice("multilevel", self.multilevel, levels)
+        if isinstance(self.multioutput, str):
+            check_choice(
+                "multioutput", self.multioutput, ["uniform_average", "raw_values"]
+            )
+        # evaluate keeps one column for each name, so variants need their own.
+        self.name = "_".join([type(self).__name__, *self._variant()])
+
+    def _variant(self) -> list[str]:
+        return []
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's vintages. ``Vintages.score`` calls this."""
+        raise NotImplementedError
+
+    def evaluate(self, y_true: Any, y_pred: Any, **kwargs: Any) -> Any:
+        """Score a forecast.
+
+        Parameters
+        ----------
+        y_true : sktime series, panel or hierarchy, or None
+            The actuals. Only metrics that involve accuracy use them.
+        y_pred : sktime series, panel or hierarchy
+            The newest forecast.
+        y_pred_benchmark : the same, or a list of them from oldest to newest
+            The earlier forecasts, paired with `y_pred` by series and date. In
+            ``evaluate``, ``TrackOrigins`` supplies them.
+        y_train : sktime series, panel or hierarchy
+            The history known at the newest origin, for scaled metrics.
+        sample_weight : array, optional
+            A weight for each row of `y_pred`.
+        """
+        by = "series" if self.multilevel == "raw_values" else "all"
+        in_fold = "y_train" in kwargs and kwargs.get("y_pred_benchmark") is None
+        try:
+            call, values = self._score(y_true, y_pred, kwargs, by)
+            table = self._across_variables(values)
+        except Exception as error:
+            # If a metric raises in a fold, sktime reports another's value as its own.
+            if not in_fold or isinstance(error, Warning):
+                raise
+            warn(f"{self.name} is NaN: {error}")
+            return np.float64(np.nan)
+        if by == "series":
+            columns = call.frame.columns if table.ndim == 2 else [self.name]
+            return pd.DataFrame(table, index=call.forecast.keys, columns=columns)
+        return table[0]
+
+    def evaluate_by_index(self, y_true: Any, y_pred: Any, **kwargs: Any) -> Any:
+        """Score each row of a forecast on its own. Takes what `evaluate` takes."""
+        call, values = self._score(y_true, y_pred, kwargs, "row")
+        if call.order is not None:
+            values = values[np.argsort(call.order)]
+        table, frame = self._across_variables(values), call.frame
+        if table.ndim == 2:
+            result = pd.DataFrame(table, index=frame.index, columns=frame.columns)
+        else:
+            result = pd.Series(table, index=frame.index)
+        if frame.index.nlevels > 1 and self.multilevel != "raw_values":
+            return result.groupby(level=-1).mean()
+        return result
+
+    def _across_variables(self, values: Floats) -> Floats:
+        if isinstance(self.multioutput, str):
+            return values if self.multioutput == "raw_values" else values.mean(axis=1)
+        if len(self.multioutput) != values.shape[1]:
+            raise ValueError(f"multioutput needs {values.shape[1]} weights.")
+        return np.average(values, axis=1, weights=self.multioutput)
+
+    def _score(
+        self, y_true: Any, y_pred: Any, kwargs: dict[str, Any], by: str
+    ) -> tuple[Call, Floats]:
+        pool = self.multilevel == "uniform_average_time"
+        call = Call(y_true, y_pred, kwargs, by, pool)
+        given, token = kwargs.get("y_pred_benchmark"), read_token(kwargs.get("y_train"))
+        if (
+            given is not None
+            or "y_train" not in kwargs
+            or (self.depth == 0 and not token)
+        ):
+            outcome = self._score_direct(call, given)
+            if outcome.n_missing:
+                warn(f"{self.name} skips {outcome.n_missing:,} missing forecasts.")
+        else:
+            outcome = self._score_tracked(call, token)
+        if outcome.n_undefined:
+            warn(
+                f"{self.name} leaves out {outcome.n_undefined:,} series, because "
+                f"{UNDEFINED}."
+            )
+        return call, outcome.values
+
+    def _score_direct(self, call: Call, given: Any) -> Outcome:
+        earlier = [] if given is None else given if isinstance(given, list) else [given]
+        needed = 1 if self.depth is None else self.depth
+        if len(earlier) < needed:
+            raise ValueError(
+                f"{self.name} compares with earlier forecasts, and needs {needed} of "
+                "them. Pass y_pred_benchmark=..., or a list from oldest to newest."
+            )
+        earlier = earlier if self.depth is None else earlier[len(earlier) - needed :]
+        outcome = call.score(
+            self, [call.read_like(e, "y_pred_benchmark") for e in earlier]
+        )
+        if _is_empty(outcome):
+            raise ValueError(f"{self.name} has no value, because {_NOTHING_SHARED}.")
+        return outcome
+
+    def _score_tracked(self, call: Call, token: Token | None) -> Outcome:
+        if token is None:
+            raise _UnavailableError(
+                "it cannot see the earlier forecasts. Wrap the splitter, as in "
+                "cv=TrackOrigins(cv), or in a direct call pass y_pred_benchmark=..."
+            )
+        ledger = Ledger() if self.depth == 0 else token.ledger
+        if ledger is None:
+            raise _UnavailableError(
+                "the folds run in parallel, so none sees the one before. Call evaluate "
+                "with backend=None, or use sktime_stability.backtest."
+            )
+        outcome = self._score_fold(call, token, ledger)
+        if not outcome.n_missing:
+            return outcome
+        # A tuner's mean skips NaN, which would reward a model for its gaps.
+        worst = np.inf if self.get_tag("lower_is_better") else -np.inf
+        warn(
+            f"{self.name} finds {outcome.n_missing:,} missing forecasts at fold "
+            f"{token.fold}. It gives {worst}, or NaN if there are no forecasts at all."
+        )
+        fill = worst if outcome.any_forecast else np.nan
+        return replace(outcome, values=np.full(call.shape, fill))
+
+    def _score_fold(self, call: Call, token: Token, ledger: Ledger) -> Outcome:
+        forecasts = ledger.claim(("forecast", self.name), token.fold)
+        forecasts[token.fold] = call.forecast
+        first = 0 if self.depth is None else token.fold - self.depth
+        too_early = first < 0 or (self.depth is None and token.fold == 0)
+        if too_early and token.is_last:
+            raise _UnavailableError("cv has too few folds. Give it more origins.")
+        if too_early or (self.whole_run and not token.is_last):
+            return Outcome(np.full(call.shape, np.nan))
+        if absent := [
+            fold for fold in range(first, token.fold) if fold not in forecasts
+        ]:
+            raise _UnavailableError(
+                f"fold {absent[0]} failed or has not run. Call evaluate with "
+                "error_score='raise' and backend=None."
+            )
+        outcome = call.score(self, [forecasts[f] for f in range(first, token.fold)])
+        if _is_empty(outcome):
+            raise _UnavailableError(f"{_NOTHING_SHARED}.")
+        if self.depth is not None:
+            del forecasts[first]
+        return outcome
+
+
+def _is_empty(outcome: Outcome) -> bool:
+    explained = outcome.n_missing or outcome.n_undefined
+    return bool(np.isnan(outcome.values).all()) and not explained

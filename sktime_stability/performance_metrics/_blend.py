@@ -1,0 +1,156 @@
+"""Accuracy and stability as one number."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sktime.performance_metrics.forecasting import (
+    MeanAbsoluteError,
+    MeanAbsoluteScaledError,
+)
+
+from sktime_stability._checks import check_number
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.cells import mean_by
+from sktime_stability.performance_metrics._base import BaseVintageMetric
+from sktime_stability.performance_metrics._call import Call, Outcome
+from sktime_stability.performance_metrics._change import MeanAbsoluteScaledChange
+from sktime_stability.performance_metrics._comparison import documented
+from sktime_stability.performance_metrics._paths import Congruence
+from sktime_stability.vintages._accuracy import as_measure, read_metric
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, Scores
+from sktime_stability.vintages._token import Ledger, Token
+
+
+def as_loss(metric: Any, values: Any) -> Any:
+    """A metric's values, turned so that lower is better."""
+    if getattr(metric, "signed", False):
+        return np.abs(values)
+    return values if metric.get_tag("lower_is_better") else -values
+
+
+def read_pair(accuracy: Any, stability: Any) -> tuple[Any, BaseVintageMetric]:
+    """An accuracy and a stability metric, by default MASE and MASC of one period."""
+    sp = getattr(accuracy, "sp", getattr(stability, "sp", 1))
+    accuracy = read_metric(
+        MeanAbsoluteScaledError(sp=sp) if accuracy is None else accuracy
+    )
+    stability = read_metric(
+        MeanAbsoluteScaledChange(sp=sp) if stability is None else stability
+    )
+    if not isinstance(stability, BaseVintageMetric):
+        raise TypeError(
+            "stability must be one of sktime_stability.performance_metrics, such as "
+            f"MeanAbsoluteScaledChange(), not {stability!r}."
+        )
+    if getattr(accuracy, "depth", 0) != 0:
+        raise TypeError(
+            f"accuracy must compare with actuals, as MASE does, but is {accuracy!r}."
+        )
+    return accuracy, stability
+
+
+@documented
+class AccuracyStabilityScore(BaseVintageMetric):
+    """The blend ``(1 - weight) * accuracy + weight * stability``, for tuners.
+
+    It is taken at each origin that has both parts, so not at the first. With a
+    stability metric of the whole run, such as congruence, it blends that with the
+    mean accuracy. A part for which higher is better is subtracted.
+
+    Parameters
+    ----------
+    accuracy : sktime metric, default=MeanAbsoluteScaledError()
+        Best in the units of `stability`: MASE with MASC, or sMAPE with sMAPC.
+    stability : stability metric, default=MeanAbsoluteScaledChange()
+        A default part takes its ``sp`` from the other.
+    weight : float, default=0.5
+        From 0, for accuracy alone, to 1, for stability alone.
+    %(sktime)s
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime.performance_metrics.forecasting import MeanAbsoluteError
+    >>> from sktime_stability.performance_metrics import (
+    ...     AccuracyStabilityScore,
+    ...     MeanAbsoluteChange,
+    ... )
+    >>> score = AccuracyStabilityScore(MeanAbsoluteError(), MeanAbsoluteChange(), 0.25)
+    >>> y, old, new = pd.Series([10.0]), pd.Series([6.0]), pd.Series([12.0])
+    >>> float(score(y, new, y_pred_benchmark=old))
+    3.0
+    """
+
+    def __init__(
+        self,
+        accuracy: Any = None,
+        stability: Any = None,
+        weight: float = 0.5,
+        *,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        self.accuracy = accuracy
+        self.stability = stability
+        self.weight = weight
+        super().__init__(multioutput, multilevel, by_index)
+
+    def __post_init__(self) -> None:
+        check_number("weight", self.weight, 0, 1)
+        super().__post_init__()
+        needs_history = any(part.get_tag("requires-y-train") for part in self._parts)
+        self.set_tags(**{"requires-y-train": needs_history})
+
+    @property
+    def _parts(self) -> tuple[Any, BaseVintageMetric]:
+        return read_pair(self.accuracy, self.stability)
+
+    @property
+    def depth(self) -> int | None:
+        return self._parts[1].depth
+
+    @property
+    def whole_run(self) -> bool:  # type: ignore[override]
+        return self._parts[1].whole_run
+
+    def _blend(self, error: Floats, change: Floats) -> Floats:
+        accuracy, stability = self._parts
+        error, change = as_loss(accuracy, error), as_loss(stability, change)
+        return (1 - self.weight) * error + self.weight * change
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's vintages. ``Vintages.score`` calls this."""
+        parts, group = (
+            (groups, np.arange(groups.n)) if self.whole_run else groups.by_round()
+        )
+        error, change = (
+            as_measure(m).measure(values, basis, parts) for m in self._parts
+        )
+        undefined = np.bincount(group, error.n_undefined + change.n_undefined, groups.n)
+        blended = mean_by(group, self._blend(error.values, change.values), groups.n)
+        return Scores(blended, undefined.astype(np.int64))
+
+    def _score_fold(self, call: Call, token: Token, ledger: Ledger) -> Outcome:
+        if not self.whole_run:
+            return super()._score_fold(call, token, ledger)
+        accuracy, stability = self._parts
+        errors = ledger.claim(("accuracy", self.name), token.fold)
+        errors[token.fold] = error = call.score(as_measure(accuracy), [])
+        change = stability._score_fold(call, token, ledger)
+        mean = np.ma.masked_invalid([e.values for e in errors.values()]).mean(axis=0)
+        return replace(
+            change,
+            values=self._blend(mean.filled(np.nan), change.values),
+            n_undefined=error.n_undefined + change.n_undefined,
+        )
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [
+            {},
+            {"accuracy": MeanAbsoluteError(), "stability": Congruence(), "weight": 0.2},
+        ]

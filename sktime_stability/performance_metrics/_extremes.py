@@ -1,0 +1,156 @@
+"""The two ends of the revisions: none at all, and the largest."""
+
+from typing import Any
+
+import numpy as np
+
+from sktime_stability._checks import check_number
+from sktime_stability._kernels import measures
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.cells import Cells, Ratio
+from sktime_stability.performance_metrics._comparison import (
+    BaseChangeMetric,
+    documented,
+)
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Plan, Scores
+
+
+@documented
+class UnchangedShare(BaseChangeMetric):
+    """Share of forecasts that were not revised. Higher is calmer.
+
+    Parameters
+    ----------
+    tolerance : float, default=0.0
+        The largest absolute revision that counts as none.
+    %(comparison)s
+    %(sktime)s
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability.performance_metrics import UnchangedShare
+    >>> old = pd.Series([10.0, 20.0, 30.0], index=[4, 5, 6])
+    >>> new = pd.Series([21.0, 37.0, 40.0], index=[5, 6, 7])
+    >>> metric = UnchangedShare(tolerance=1)
+    >>> float(metric(None, new, y_pred_benchmark=old).round(4))
+    0.5
+    """
+
+    _tags = {"lower_is_better": False}
+
+    def __init__(
+        self,
+        *,
+        tolerance: float = 0.0,
+        against: str = "previous",
+        lag: int = 1,
+        direction: str = "vertical",
+        horizon_weight: Any = None,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        self.tolerance = tolerance
+        super().__init__(
+            against=against,
+            lag=lag,
+            direction=direction,
+            horizon_weight=horizon_weight,
+            multioutput=multioutput,
+            multilevel=multilevel,
+            by_index=by_index,
+        )
+
+    def __post_init__(self) -> None:
+        check_number("tolerance", self.tolerance, 0)
+        super().__post_init__()
+
+    def _change(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Ratio:
+        size = measures.distance(new, old)
+        unchanged = np.where(np.isnan(size), np.nan, size <= self.tolerance)
+        return Ratio(plan.cells.mean(unchanged))
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{"tolerance": 0.1}, {"tolerance": 0.5, "against": "first"}]
+
+
+@documented
+class TailScaledChange(BaseChangeMetric):
+    """A high quantile of the absolute revisions, scaled as in MASC.
+
+    Parameters
+    ----------
+    quantile : float, default=0.95
+        The quantile, with linear interpolation.
+    sp : int, default=1
+        The seasonal period of the naive error that sets the scale.
+    pooled : bool, default=False
+        Take the quantile over all series at each origin, not over each one's few
+        revisions.
+    %(comparison)s
+    %(sktime)s
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability.performance_metrics import TailScaledChange
+    >>> old = pd.Series([10.0, 20.0, 30.0], index=[4, 5, 6])
+    >>> new = pd.Series([21.0, 37.0, 40.0], index=[5, 6, 7])
+    >>> past = pd.Series([4.0, 6.0, 8.0, 10.0, 12.0])
+    >>> metric = TailScaledChange(quantile=1.0)
+    >>> float(metric(None, new, y_pred_benchmark=old, y_train=past).round(4))
+    3.5
+    """
+
+    _tags = {"requires-y-train": True}
+
+    def __init__(
+        self,
+        *,
+        quantile: float = 0.95,
+        sp: int = 1,
+        pooled: bool = False,
+        against: str = "previous",
+        lag: int = 1,
+        direction: str = "vertical",
+        horizon_weight: Any = None,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        self.quantile = quantile
+        self.sp = sp
+        self.pooled = pooled
+        super().__init__(
+            against=against,
+            lag=lag,
+            direction=direction,
+            horizon_weight=horizon_weight,
+            multioutput=multioutput,
+            multilevel=multilevel,
+            by_index=by_index,
+        )
+
+    def __post_init__(self) -> None:
+        check_number("quantile", self.quantile, 0, 1)
+        super().__post_init__()
+
+    def _scores(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Scores:
+        scale = basis.layout.per_row(basis.scale(self.sp))
+        size, unscaled = Ratio(measures.distance(new, old), scale).divide()
+        # A series that cannot be scaled is left out whole, and the rest of its pool kept.
+        units = Cells(plan.cells.starts)
+        left_out = units.any(unscaled)
+        size[left_out[units.of_row]] = np.nan
+        scores = plan.average(Ratio(plan.cells.quantile(size, self.quantile)))
+        counts = np.bincount(plan.groups.of_unit[left_out], minlength=plan.groups.n)
+        return Scores(scores.values, counts)
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{}, {"quantile": 0.5, "sp": 2, "pooled": True}]

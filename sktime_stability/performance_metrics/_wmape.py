@@ -1,0 +1,77 @@
+"""The accuracy metric for sparse demand."""
+
+from typing import Any
+
+from sktime_stability._kernels import measures
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.performance_metrics._base import BaseVintageMetric
+from sktime_stability.performance_metrics._call import read_weights
+from sktime_stability.performance_metrics._comparison import (
+    documented,
+    weigh_steps,
+)
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, Scores
+
+
+@documented
+class WeightedMeanAbsolutePercentageError(BaseVintageMetric):
+    """Summed absolute error over summed absolute actuals (WMAPE).
+
+    Parameters
+    ----------
+    pooled : bool, default=True
+        Sum over the series at each origin before dividing, so that large series
+        weigh more and series without sales do no harm.
+    horizon_weight : list of float, optional
+        A weight for each step of the horizon.
+    %(sktime)s
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability.performance_metrics import WeightedMeanAbsolutePercentageError
+    >>> y, forecast = pd.Series([0.0, 8.0, 2.0]), pd.Series([1.0, 6.0, 2.0])
+    >>> float(WeightedMeanAbsolutePercentageError()(y, forecast))
+    0.3
+    """
+
+    def __init__(
+        self,
+        *,
+        pooled: bool = True,
+        horizon_weight: Any = None,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        self.pooled = pooled
+        self.horizon_weight = horizon_weight
+        super().__init__(multioutput, multilevel, by_index)
+
+    def __post_init__(self) -> None:
+        if self.horizon_weight is not None:
+            read_weights(self.horizon_weight)
+        super().__post_init__()
+
+    @property
+    def depth(self) -> int:
+        return 0
+
+    def _variant(self) -> list[str]:
+        return ["weighted"] * (self.horizon_weight is not None) + ["unpooled"] * (
+            not self.pooled
+        )
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's vintages. ``Vintages.score`` calls this."""
+        plan = weigh_steps(groups, basis, self.horizon_weight).plan(self.pooled)
+        errors = measures.distance(values, basis.actual)
+        return plan.average(
+            measures.relative_to_actuals(errors, basis.actual, plan.cells)
+        )
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{}, {"pooled": False}]

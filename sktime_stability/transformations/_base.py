@@ -1,0 +1,53 @@
+"""Transformers that take ``Vintages`` as well as sktime's formats."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sktime.transformations.base import BaseTransformer
+
+from sktime_stability._checks import check_choice, check_number
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._panel import PANDAS_MTYPES
+
+
+def check_interpolation(weight: float, method: str, dead_band: float = 0.0) -> None:
+    """Check the settings that all interpolators share."""
+    check_number("weight", weight, 0, 1)
+    check_choice("method", method, ["full", "partial"])
+    check_number("dead_band", dead_band, 0)
+
+
+def unsorted(values: Floats, order: Ints | None, like: pd.DataFrame) -> pd.DataFrame:
+    """Sorted values, back in the rows and columns of the frame that they came from."""
+    values = values if order is None else values[np.argsort(order)]
+    return pd.DataFrame(values, index=like.index, columns=like.columns)
+
+
+class BaseVintageTransformer(BaseTransformer):
+    """A transformer with nothing to fit, whose `revise` works on whole vintages."""
+
+    _tags = {
+        "authors": "sktime-stability developers",
+        "X_inner_mtype": PANDAS_MTYPES,
+        "y_inner_mtype": "None",
+        "capability:categorical_in_X": False,
+        "capability:missing_values": True,
+        "capability:multivariate": True,
+        "capability:unequal_length": True,
+        "fit_is_empty": True,
+        "transform-returns-same-time-index": True,
+    }
+
+    def revise(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        """Give new forecasts for each model. ``Vintages.transform`` calls this."""
+        raise NotImplementedError
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Transform ``Vintages``, or forecasts in one of sktime's formats."""
+        return X.transform(self) if isinstance(X, Vintages) else super().transform(X, y)

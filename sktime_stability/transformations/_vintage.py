@@ -1,0 +1,111 @@
+"""Interpolation between the origins of stored forecasts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.interpolation import band_width, interpolate
+from sktime_stability.transformations._base import (
+    BaseVintageTransformer,
+    check_interpolation,
+    unsorted,
+)
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._clock import Clock, read_times
+from sktime_stability.vintages._panel import index_series, read_numbers
+from sktime_stability.vintages._table import index_rows
+
+
+class VintageInterpolator(BaseVintageTransformer):
+    """Calm stored forecasts by blending each with the previous one for its target.
+
+    It gives what :class:`~sktime_stability.OriginInterpolator` would have issued.
+    It takes ``Vintages``, or, without a dead band, a frame whose last two index
+    levels are origin and target.
+
+    Parameters
+    ----------
+    weight : float, default=0.2
+        The weight of the previous forecast, from 0 to 1.
+    method : {"full", "partial"}, default="full"
+        Blend with the previous forecast as calmed, or as the model made it.
+    dead_band : float, default=0.0
+        Ignore this much of each revision, in mean absolute one-step changes of the
+        history known at the origin.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.transformations import VintageInterpolator
+    >>> table = pd.DataFrame(
+    ...     {"unique_id": "tea", "cutoff": [1, 2, 3], "ds": 4, "ets": [10.0, 20.0, 10.0]}
+    ... )
+    >>> calm = Vintages.from_frame(table).transform(VintageInterpolator(weight=0.5))
+    >>> calm.to_frame()["ets"].tolist()
+    [10.0, 15.0, 12.5]
+    """
+
+    _tags = {"scitype:instancewise": False}
+
+    def __init__(
+        self, weight: float = 0.2, method: str = "full", dead_band: float = 0.0
+    ) -> None:
+        self.weight = weight
+        self.method = method
+        self.dead_band = dead_band
+        super().__init__()
+
+    def __post_init__(self) -> None:
+        check_interpolation(self.weight, self.method, self.dead_band)
+
+    def revise(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        """Give new forecasts for each model. ``Vintages.transform`` calls this."""
+        layout = basis.layout
+        earlier, bounds = layout.earlier(), layout.starts[layout.series_starts]
+        if earlier.max() < 0:
+            warn(
+                "Interpolation changes nothing, because no two consecutive origins of "
+                "a series share a target. It needs several origins, closer together "
+                "than the horizon is long. To calm a forecaster, wrap it in "
+                "OriginInterpolator."
+            )
+        band = None
+        if self.dead_band:
+            band = layout.per_row(band_width(self.dead_band, basis.scale(1)))
+        full = self.method == "full"
+        return {
+            name: interpolate(values, earlier, bounds, self.weight, full, band)
+            for name, values in forecasts.items()
+        }
+
+    def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        if self.dead_band:
+            raise ValueError(
+                "A dead band needs the history. Apply it to Vintages, as in "
+                "Vintages.from_frame(table, history=...).transform(...)."
+            )
+        index = X.index
+        targets = read_times(index.get_level_values(-1), "The last index level")
+        origin = np.zeros(len(X), dtype=np.int64)
+        if index.nlevels > 1:
+            origin = pd.factorize(index.get_level_values(-2), sort=True)[0]
+        series, keys = index_series(index, index.nlevels - 2)
+        clock = Clock(targets.dtype)
+        basis, order = index_rows(
+            keys, series, origin, clock.encode(targets, ""), clock
+        )
+        values = read_numbers(X, "X")[slice(None) if order is None else order]
+        revised = self.revise({str(i): v for i, v in enumerate(values.T)}, basis)
+        return unsorted(np.column_stack(list(revised.values())), order, X)
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{}, {"weight": 0.7, "method": "partial"}]

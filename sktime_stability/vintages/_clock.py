@@ -1,0 +1,98 @@
+"""Dates, periods and integers as int64 ticks, and back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels.arrays import Ints
+
+_MEND = "Convert it with pandas.to_datetime(column, format=...)."
+
+
+def read_times(values: Any, what: str) -> pd.Index:
+    """Dates, periods or integers, from a column that may hold them loosely typed."""
+    times = pd.Index(values, copy=False)
+    if not isinstance(times.dtype, np.dtype) or times.dtype.kind not in "iu":
+        missing = np.flatnonzero(times.isna())
+        if len(missing):
+            raise ValueError(
+                f"{what} is empty in {len(missing):,} rows, first in row "
+                f"{missing[0]} (from 0). Fill or drop those rows."
+            )
+    if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex):
+        return times
+    if times.dtype.kind in "iu" or (times.dtype.kind == "f" and (times % 1 == 0).all()):
+        return times.astype(np.int64, copy=False)
+    codes, distinct = pd.factorize(times)
+    return _parse(pd.Index(list(distinct)), what).take(codes)
+
+
+def _parse(distinct: pd.Index, what: str) -> pd.Index:
+    kind = distinct.inferred_type
+    if kind in ("period", "datetime64", "integer") and distinct.dtype != object:
+        return distinct
+    if kind not in ("string", "date", "datetime"):
+        raise TypeError(
+            f"{what} must hold dates, periods or integers of one kind, but holds "
+            f"values such as {distinct[0]!r}. {_MEND}"
+        )
+    try:
+        dates = pd.to_datetime(distinct, format="ISO8601", errors="coerce")
+    except ValueError as error:
+        raise ValueError(f"{what} cannot be read as dates: {error} {_MEND}") from error
+    if not isinstance(dates, pd.DatetimeIndex):
+        raise ValueError(f"{what} mixes time zones. Convert it with utc=True.")
+    if dates.hasnans:
+        raise ValueError(
+            f"{what} holds {distinct[dates.isna()][0]!r}, which is not a date of the "
+            f"form 2024-01-31. {_MEND}"
+        )
+    return dates
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The type of a time axis."""
+
+    dtype: Any
+
+    def __str__(self) -> str:
+        if isinstance(self.dtype, pd.PeriodDtype):
+            return f"periods ({self.dtype})"
+        if isinstance(self.dtype, pd.DatetimeTZDtype):
+            return "dates with a time zone"
+        return "dates without a time zone" if self.dtype.kind == "M" else "integers"
+
+    def encode(self, times: pd.Index, what: str) -> Ints:
+        """Ticks of times of this clock's kind. May share memory with `times`."""
+        if str(Clock(times.dtype)) != str(self):
+            raise TypeError(
+                f"{what} holds {Clock(times.dtype)}, but the times that it goes with "
+                f"are {self}. Convert one of them."
+            )
+        if isinstance(times, pd.DatetimeIndex) and times.unit != self._unit:
+            times = times.as_unit(self._unit)
+        return times.to_numpy(np.int64) if times.dtype.kind in "iu" else times.asi8
+
+    def decode(self, ticks: Ints) -> pd.Index:
+        """Times of these ticks."""
+        if isinstance(self.dtype, pd.PeriodDtype):
+            return pd.PeriodIndex(pd.arrays.PeriodArray(ticks, dtype=self.dtype))
+        if self.dtype.kind != "M":
+            return pd.Index(ticks, copy=False)
+        dates = pd.DatetimeIndex(ticks.view(f"M8[{self._unit}]"), copy=False)
+        if isinstance(self.dtype, pd.DatetimeTZDtype):
+            return dates.tz_localize("UTC").tz_convert(self.dtype.tz)
+        return dates
+
+    def label(self, tick: int) -> str:
+        """One time, for a message."""
+        return str(self.decode(np.array([tick], dtype=np.int64))[0]).removesuffix(
+            " 00:00:00"
+        )
+
+    @property
+    def _unit(self) -> str:
+        return getattr(self.dtype, "unit", None) or np.datetime_data(self.dtype)[0]

@@ -1,0 +1,153 @@
+"""Typed columns out of a pandas, polars or other eager table, and back in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.vintages._clock import read_times
+from sktime_stability.vintages._sorting import number_series
+
+
+def read_table(table: Any, needed: dict[str, Sequence[str]], what: str) -> nw.DataFrame:
+    """Wrap a table, which must have rows and the columns that each argument names."""
+    if isinstance(table, pd.DataFrame) and not table.columns.is_unique:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise ValueError(f"{what} has two columns named {twice!r}. Rename one.")
+    frame = nw.from_native(table, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"{what} must be a pandas or polars DataFrame, not {type(table)}. "
+            "Read a file, or collect a lazy frame, first."
+        )
+    for argument, names in needed.items():
+        for name in names:
+            if name not in frame.columns:
+                raise ValueError(
+                    f"{what} has no column {name!r}; it has {frame.columns}. Name the "
+                    f"right one with {argument}=..., or reset_index() if it is in the "
+                    "index."
+                )
+    if len(frame) == 0:
+        raise ValueError(f"{what} has no rows.")
+    return frame
+
+
+def read_series(frame: nw.DataFrame, names: Sequence[str]) -> tuple[Ints, pd.Index]:
+    """The number of each row's series, and the series' keys."""
+    columns = [frame[name] for name in names]
+    starts = _equal_stretches(columns)
+    if starts is not None:
+        columns = [column[starts[:-1]] for column in columns]
+    series, keys = number_series([_factorize(column) for column in columns], names)
+    return series if starts is None else runs.spread(series, starts), keys
+
+
+def _equal_stretches(columns: list[nw.Series]) -> Ints | None:
+    """Where the series changes, if it seldom does: comparing beats hashing."""
+
+    def changes(column: nw.Series) -> np.ndarray:
+        if column.implementation.is_pandas():
+            values = column.to_native().array
+            if isinstance(values, pd.arrays.NumpyExtensionArray):
+                values = np.asarray(values)
+            differs = values[1:] != values[:-1]
+            if isinstance(differs, np.ndarray):
+                return differs
+            return differs.to_numpy(bool, na_value=True)
+        return (column[1:] != column[:-1]).fill_null(True).to_numpy()
+
+    try:
+        if any(changes(column[:1000]).sum() > 500 for column in columns):
+            return None
+        return runs.starts_where(np.logical_or.reduce([changes(c) for c in columns]))
+    except TypeError:  # pandas.NA refuses comparison, and is reported as an empty id
+        return None
+
+
+def _factorize(column: nw.Series) -> tuple[Ints, pd.Index]:
+    if column.implementation.is_pandas():
+        return pd.factorize(column.to_native())
+    if column.dtype.is_numeric() or column.null_count():
+        codes, labels = pd.factorize(column.to_numpy())
+        return codes, pd.Index(labels)
+    if column.dtype in (nw.Categorical, nw.Enum):
+        column = column.cast(nw.String)
+    distinct = column.unique().sort().to_list()
+    codes = column.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int64)
+    return codes.to_numpy(), pd.Index(distinct)
+
+
+def read_time_column(frame: nw.DataFrame, name: str, what: str) -> pd.Index:
+    """A column of dates, periods or integers."""
+    column, what = frame[name], f"The column {name!r} of {what}"
+    if column.implementation.is_pandas():
+        return read_times(column.to_native(), what)
+    dtype = column.dtype
+    if dtype == nw.Date:
+        column = column.cast(nw.Datetime("ms"))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        times = read_times(utc.to_numpy(), what)
+        return times.tz_localize("UTC").tz_convert(dtype.time_zone)
+    return read_times(column.to_numpy(), what)
+
+
+def read_number_column(
+    frame: nw.DataFrame, name: str, order: Ints | None, what: str
+) -> Floats:
+    """A copy of a numeric column as floats, in the given order of rows."""
+    column = frame[name]
+    if not column.dtype.is_numeric():
+        present = column.drop_nulls()
+        if len(present) == 0:
+            return np.full(len(column), np.nan)
+        texts = [v for v in present.to_list() if not _is_number(v)]
+        if texts:
+            worst = next((v for v in texts if pd.isna(_parsed(v))), texts[0])
+            raise TypeError(
+                f"The column {name!r} of {what} must hold numbers, but holds "
+                f"{worst!r}. Convert it, or if it is not a forecast, list the "
+                "forecast columns in models=[...]."
+            )
+    if column.implementation.is_pandas():
+        values = column.to_native().to_numpy(dtype=float, na_value=np.nan)
+    else:
+        values = column.cast(nw.Float64).to_numpy()
+    return values.copy() if order is None else values.take(order)
+
+
+def _is_number(value: Any) -> bool:
+    return pd.api.types.is_number(value) and not pd.api.types.is_bool(value)
+
+
+def _parsed(value: Any) -> float:
+    return pd.to_numeric(str(value), errors="coerce")
+
+
+def write_column(
+    name: str, values: pd.Index | Floats, rows: Ints | None, dtype: Any, backend: Any
+) -> nw.Series:
+    """A column of ``values[rows]`` in a table library, with the type it came with."""
+    if backend.is_pandas():
+        taken = values if rows is None else values.take(rows)
+        native = pd.Series(taken, name=name, copy=rows is None)
+        return nw.from_native(native, series_only=True)
+    if isinstance(values, pd.DatetimeIndex):
+        utc = values if values.tz is None else values.tz_convert(None)
+        column = nw.new_series(name, utc.to_numpy(), backend=backend)
+        if values.tz is not None:
+            column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(
+                str(values.tz)
+            )
+        dtype = dtype if dtype == nw.Date else None
+    elif values.dtype.kind in "iuf":
+        column = nw.new_series(name, np.array(values), backend=backend)
+    else:
+        column = nw.new_series(name, values.tolist(), backend=backend)
+    column = column if dtype is None else column.cast(dtype)
+    return column if rows is None else column[rows]

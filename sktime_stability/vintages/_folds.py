@@ -1,0 +1,127 @@
+"""Vintages from the folds of a cross-validation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._table import index_rows
+
+
+class Fold(NamedTuple):
+    """The rows forecast in one fold, and the times that each series was trained on.
+
+    A series with no rows takes no part.
+    """
+
+    rows: Panel
+    first_seen: Ints
+    origin: Ints
+
+    @classmethod
+    def of(cls, train: Panel, rows: Panel) -> "Fold":
+        """From training data and forecast rows with the same keys."""
+        trained = np.diff(train.starts) > 0
+        if not trained.all():
+            rows = rows.take(np.flatnonzero(runs.spread(trained, rows.starts)))
+        first = train.time.take(train.starts[:-1], mode="clip")
+        return cls(rows, first, train.time[train.starts[1:] - 1])
+
+
+def stack(folds: Sequence[Fold], history: Panel | None) -> tuple[Basis, Ints]:
+    """Index folds with the same keys. Also returns the order of their joined rows."""
+    keys, clock = folds[0].rows.keys, folds[0].rows.clock
+    series = np.concatenate([runs.run_ids(fold.rows.starts) for fold in folds])
+    origin = np.concatenate([runs.spread(f.origin, f.rows.starts) for f in folds])
+    first = np.concatenate([runs.spread(f.first_seen, f.rows.starts) for f in folds])
+    target = np.concatenate([fold.rows.time for fold in folds])
+    basis, order = index_rows(keys, series, origin, target, clock)
+    order = np.arange(len(target)) if order is None else order
+    first_seen = first[order[basis.layout.starts[:-1]]]
+    return replace(basis, history=history, first_seen=first_seen), order
+
+
+def check_univariate(panel: Panel, what: str) -> Panel:
+    """Refuse more than one variable, and infinite values."""
+    if panel.values.shape[1] != 1:
+        raise ValueError(
+            f"{what} has {panel.values.shape[1]} columns, but vintages hold one "
+            "variable. Pick one, pass the others as X, or stack them into an index "
+            "level before the time."
+        )
+    return panel.check_finite(what)
+
+
+def read_results(results: Mapping[str, Any]) -> tuple[Basis, dict[str, Floats]]:
+    """Read results of ``evaluate(return_data=True)`` that have the same folds."""
+    if not results:
+        raise ValueError("Pass at least one result of evaluate.")
+    for result in results.values():
+        if not {"y_train", "y_test", "y_pred"} <= set(getattr(result, "columns", ())):
+            raise ValueError(
+                "The result has no point forecasts. Call evaluate with "
+                "return_data=True and at least one point metric."
+            )
+    (first_name, first), *others = results.items()
+    folds, history = _read_folds(first)
+    for name, other in others:
+        same = len(other) == len(first) and all(
+            pd.DataFrame(a).index.equals(pd.DataFrame(b).index)
+            and np.array_equal(np.ravel(a), np.ravel(b), equal_nan=True)
+            for part in ("y_train", "y_test")
+            for a, b in zip(first[part], other[part], strict=True)
+        )
+        if not same:
+            raise ValueError(
+                f"{name!r} and {first_name!r} have different folds. Evaluate every "
+                "model with the same y and cv."
+            )
+    basis, order = stack(folds, history)
+    forecasts = {}
+    for name, result in results.items():
+        parts = map(_read_forecast, result["y_pred"], folds)
+        forecasts[name] = basis.check_finite(
+            np.concatenate(list(parts))[order], repr(name)
+        )
+    return basis, forecasts
+
+
+def _read_folds(result: pd.DataFrame) -> tuple[list[Fold], Panel]:
+    trains = [check_univariate(Panel.read(y, "y"), "y") for y in result["y_train"]]
+    tests = [Panel.read(y, "y") for y in result["y_test"]]
+    keys, clock = trains[0].keys, trains[0].clock
+    for train in trains:
+        keys = keys if train.keys.equals(keys) else keys.union(train.keys)
+    folds, history = [], trains[0].on(keys, clock, "y")
+    for train, test in zip(trains, tests, strict=True):
+        train, test = train.on(keys, clock, "y"), test.on(keys, clock, "y")
+        folds.append(Fold.of(train, test))
+        history = history.union(train).union(test)
+    return folds, history
+
+
+def _read_forecast(y_pred: Any, fold: Fold) -> Floats:
+    if not isinstance(y_pred, pd.Series | pd.DataFrame):  # the fold failed
+        return np.full(len(fold.rows.time), np.nan)
+    return align_forecast(Panel.read(y_pred, "y_pred"), fold.rows)[:, 0]
+
+
+def align_forecast(forecast: Panel, rows: Panel) -> Floats:
+    """The forecast for each of a fold's rows, all of which it must cover."""
+    forecast = forecast.on(rows.keys, rows.clock, "The forecast")
+    found = forecast.find(np.arange(len(rows.keys)), rows.time, rows.starts)
+    if (found < 0).any():
+        series = runs.run_ids(rows.starts)[found < 0]
+        raise ValueError(
+            f"The forecast dates are not the test dates for series "
+            f"{name_series(rows.keys, series)}: there is no forecast for "
+            f"{rows.describe(int(found.argmin()))}. Fill any gaps in the dates, and "
+            "give a global model series that end together."
+        )
+    return forecast.values[found]

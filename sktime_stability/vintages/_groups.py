@@ -1,0 +1,130 @@
+"""From rows to cells to reported scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import check_choice
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.cells import Cells, Ratio, mean_by
+from sktime_stability._kernels.layout import Layout
+from sktime_stability.vintages._basis import Basis
+
+
+class Scores(NamedTuple):
+    """A score for each group, and the count of its cells that had no defined value."""
+
+    values: Floats
+    n_undefined: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The sets of forecasts that each get one score.
+
+    A unit is a vintage, or a row if `per_row`. A formula is applied to each unit,
+    or to each pool of units, and its values are averaged over the group.
+    """
+
+    layout: Layout
+    of_unit: Ints
+    n: int
+    per_row: bool = False
+    within_series: bool = False
+    always_pool: bool = False
+    weight: Floats | None = None
+
+    def of_vintage(self, values: np.ndarray) -> np.ndarray:
+        """Each unit's value, from each vintage's."""
+        return self.layout.per_row(values) if self.per_row else values
+
+    @property
+    def of_row(self) -> Ints:
+        return self.of_unit if self.per_row else self.layout.per_row(self.of_unit)
+
+    def weighted(self, weight: Floats) -> "Groups":
+        return replace(
+            self, weight=weight if self.weight is None else weight * self.weight
+        )
+
+    def by_round(self) -> tuple["Groups", Ints]:
+        """Split each group by round. Also returns the group of each part."""
+        rounds = self.layout.rounds
+        n_rounds = rounds.max() + 1
+        parts, pairs = pd.factorize(self.of_unit * n_rounds + self.of_vintage(rounds))
+        return replace(self, of_unit=parts, n=len(pairs)), pairs // n_rounds
+
+    def plan(self, pooled: bool = False) -> "Plan":
+        """Cells of one unit each, or of all series in a round if `pooled`."""
+        layout = self.layout
+        starts = np.arange(layout.n_rows + 1) if self.per_row else layout.starts
+        if not (pooled or self.always_pool):
+            return Plan(self, Cells(starts, None, self.weight), self.of_unit)
+        if self.within_series:
+            group = np.arange(self.of_unit.max() + 1)
+            return Plan(self, Cells(starts, self.of_unit, self.weight), group)
+        parts, group = self.by_round()
+        return Plan(self, Cells(starts, parts.of_unit, self.weight), group)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Cells, and the group that each is averaged into."""
+
+    groups: Groups
+    cells: Cells
+    group_of_cell: Ints
+
+    def pool(self, of_unit: Floats) -> Floats:
+        """Sum the units' values in each cell, skipping NaN."""
+        if self.cells.of_run is None:
+            return of_unit
+        return Cells(np.arange(len(of_unit) + 1), self.cells.of_run).sum(of_unit)
+
+    def scale(self, of_vintage: Floats) -> Floats:
+        """Each cell's scale: that of its vintage, or the mean over its pool."""
+        of_unit = self.groups.of_vintage(of_vintage)
+        if self.cells.of_run is None:
+            return of_unit
+        return mean_by(self.cells.of_run, of_unit, self.cells.n)
+
+    def average(self, ratio: Ratio) -> Scores:
+        values, undefined = ratio.divide()
+        group, n = self.group_of_cell, self.groups.n
+        return Scores(
+            mean_by(group, values, n), np.bincount(group[undefined], minlength=n)
+        )
+
+
+@runtime_checkable
+class Measure(Protocol):
+    """A metric that scores whole vintages at once."""
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's forecasts, of which there is one for each row."""
+
+
+def group_by(basis: Basis, by: Sequence[str]) -> tuple[Groups, list[pd.Index]]:
+    """Group by any of series, origin and horizon. Also returns the groups' labels."""
+    layout, per_row = basis.layout, "horizon" in by
+    size = layout.n_rows if per_row else len(layout.series)
+    groups = Groups(layout, np.zeros(size, dtype=np.int64), 1, per_row, "series" in by)
+    labels: list[pd.Index] = []
+    for name in by:
+        check_choice("by", name, ["series", "origin", "horizon"])
+        if name == "series":
+            codes, level = groups.of_vintage(layout.series), basis.keys
+        elif name == "origin":
+            codes, origins = pd.factorize(groups.of_vintage(layout.origin), sort=True)
+            level = basis.clock.decode(origins).rename(name)
+        else:
+            codes, steps = pd.factorize(basis.horizon, sort=True)
+            level = pd.Index(steps, name=name)
+        of_unit, pairs = pd.factorize(groups.of_unit * len(level) + codes, sort=True)
+        parent, child = np.divmod(pairs, len(level))
+        labels = [label.take(parent) for label in labels] + [level.take(child)]
+        groups = replace(groups, of_unit=of_unit, n=len(pairs))
+    return groups, labels

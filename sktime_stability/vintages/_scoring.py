@@ -1,0 +1,122 @@
+"""The table of scores that ``Vintages.score`` returns."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import some, warn
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.vintages._accuracy import as_measure, pools_rows, read_metric
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, group_by
+from sktime_stability.vintages._panel import name_series
+
+UNDEFINED = (
+    "they divide by zero or lack a scale: the history is constant or no longer than "
+    "sp, or the values compared with are 0. A smaller sp, an unscaled or symmetric "
+    "metric, or pooled=True keeps them"
+)
+
+
+def score(
+    basis: Basis, forecasts: Mapping[str, Floats], metrics: Any, by: Any
+) -> pd.DataFrame:
+    """A row for each model and group, and a column for each metric."""
+    named = _named(metrics)
+    by = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    for name, metric in named.items():
+        if "horizon" in by and getattr(metric, "whole_run", False):
+            raise ValueError(
+                f"{name} spans all the horizons at which a target was forecast, so it "
+                "has no value by horizon. Score it in a call of its own."
+            )
+    groups, labels = group_by(basis, by)
+    shared, n_missing = _on_shared_rows(basis, forecasts, groups)
+
+    columns: dict[str, np.ndarray] = {}
+    counts: dict[str, np.ndarray] = {"n_missing": n_missing}
+    for name, metric in named.items():
+        own = replace(groups, always_pool=pools_rows(metric))
+        scores = [as_measure(metric).measure(v, basis, own) for v in shared]
+        columns[name] = np.concatenate([s.values for s in scores])
+        undefined = np.concatenate([s.n_undefined for s in scores])
+        counts[f"n_undefined_{name}"] = undefined
+        if undefined.any():
+            warn(
+                f"{name} leaves out {undefined.sum():,} cases, counted in the column "
+                f"n_undefined_{name}, because {UNDEFINED}. by='series' shows where."
+            )
+        elif np.isnan(columns[name]).all() and not n_missing.any():
+            warn(
+                f"{name} is NaN because it has nothing to compare. Stability needs "
+                "origins that share a target: a horizon longer than the step between "
+                "origins. Accuracy needs actuals on the targets' dates."
+            )
+    columns |= {name: count for name, count in counts.items() if count.any()}
+    return pd.DataFrame(columns, index=_index(list(forecasts), labels, groups.n))
+
+
+def _named(metrics: Any) -> dict[str, Any]:
+    if isinstance(metrics, Mapping):
+        named = {name: read_metric(metric) for name, metric in metrics.items()}
+    else:
+        listed = metrics if isinstance(metrics, list | tuple) else [metrics]
+        read = [read_metric(metric) for metric in listed]
+        uses = Counter(metric.name for metric in read)
+        named = {
+            m.name if uses[m.name] == 1 else " ".join(repr(m).split()): m for m in read
+        }
+    if not named:
+        raise ValueError("Pass at least one metric.")
+    return named
+
+
+def _on_shared_rows(
+    basis: Basis, forecasts: Mapping[str, Floats], groups: Groups
+) -> tuple[list[Floats], Ints]:
+    """Blank what any model lacks for all, so that none gains by skipping hard cases.
+
+    A model with no forecast at all in a group scores NaN there and blanks nothing.
+    """
+    lacking = {name: np.isnan(values) for name, values in forecasts.items()}
+    lacking = {name: gaps for name, gaps in lacking.items() if gaps.any()}
+    counts = np.zeros((len(forecasts), groups.n), dtype=np.int64)
+    if not lacking:
+        return list(forecasts.values()), counts.ravel()
+    group = groups.of_row
+    size = np.bincount(group, minlength=groups.n)
+    blank = np.zeros(len(group), dtype=bool)
+    for count, name in zip(counts, forecasts, strict=True):
+        if name in lacking:
+            count[:] = np.bincount(group[lacking[name]], minlength=groups.n)
+            blank |= lacking[name] & (count < size)[group]
+    series = basis.layout.per_row(basis.layout.series)
+    found = (
+        f"{name!r} lacks {gaps.sum():,} of {len(gaps):,}, in series "
+        f"{name_series(basis.keys, series[gaps])}"
+        for name, gaps in lacking.items()
+    )
+    warn(
+        f"Forecasts are missing: {some(found, len(lacking), limit=3)}. They are counted "
+        "in the column n_missing, and models are compared on the forecasts that all "
+        "of them have. Use select(...) to score a model alone."
+    )
+    return [np.where(blank, np.nan, v) for v in forecasts.values()], counts.ravel()
+
+
+def _index(models: list[str], labels: Sequence[pd.Index], n_groups: int) -> pd.Index:
+    names = pd.Index(models, name="model")
+    if not labels:
+        return names
+    levels, codes = [names], [np.repeat(np.arange(len(models)), n_groups)]
+    for label in labels:
+        for number in range(label.nlevels):
+            level = label.get_level_values(number)
+            own, distinct = pd.factorize(level, sort=True)
+            levels.append(distinct.rename(level.name))
+            codes.append(np.tile(own, len(models)))
+    return pd.MultiIndex(levels, codes, names=[level.name for level in levels])

@@ -1,0 +1,176 @@
+"""Vintages from a long table, and back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import narwhals as nw
+import pandas as pd
+
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.layout import Layout
+from sktime_stability.vintages import _columns as columns
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._clock import Clock
+from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._sorting import first_repeat, sort_rows
+
+
+@dataclass(frozen=True, eq=False)
+class TableForm:
+    """How a table is laid out: its library, column names, types and other columns."""
+
+    ids: Sequence[str] = ("unique_id",)
+    origin: str = "cutoff"
+    target: str = "ds"
+    actual: str = "y"
+    backend: nw.Implementation = nw.Implementation.PANDAS
+    order: Sequence[str] = ()
+    dtypes: Mapping[str, Any] = field(default_factory=dict)
+    others: Any = None
+
+    @property
+    def reserved(self) -> list[str]:
+        """Columns that are not models."""
+        others = [] if self.others is None else list(self.others.columns)
+        return [*self.ids, self.origin, self.target, self.actual, *others]
+
+
+def index_rows(
+    keys: pd.Index, series: Ints, origin: Ints, target: Ints, clock: Clock
+) -> tuple[Basis, Ints | None]:
+    """Sort forecast rows and refuse duplicates. Also returns their order, or None."""
+    order, (series, origin), starts, target = sort_rows([series, origin, target])
+    layout = Layout(series, origin, starts, target.copy() if order is None else target)
+    basis = Basis(keys, layout, clock)
+    if (row := first_repeat(target, starts)) is not None:
+        raise ValueError(
+            f"There is more than one row for {basis.describe(row)}. Drop the "
+            "duplicates, give each model a column of its own, or name every column "
+            "that identifies a series in id_col."
+        )
+    return basis, order
+
+
+def read(
+    table: Any, history: Any, form: TableForm, models: Sequence[str] | None
+) -> tuple[Basis, dict[str, Floats], TableForm]:
+    """Read forecasts and their history."""
+    needed = {
+        "id_col": form.ids,
+        "origin_col": [form.origin],
+        "time_col": [form.target],
+        "models": models or [],
+    }
+    frame = columns.read_table(table, needed, "The table")
+    if models is None:
+        models = [name for name in frame.columns if name not in form.reserved]
+    if not models or set(models) & set(form.reserved):
+        raise ValueError(
+            f"The table needs a column of forecasts besides {form.reserved}."
+        )
+    basis, order = _read_rows(frame, form)
+
+    def numbers(name: str) -> Floats:
+        values = columns.read_number_column(frame, name, order, "the table")
+        return basis.check_finite(values, f"The column {name!r}")
+
+    forecasts = {name: numbers(name) for name in models}
+    if form.actual in frame.columns:
+        basis = replace(basis, stated_actual=numbers(form.actual))
+    if history is not None:
+        past = _read_history(history, form).check_finite("The history")
+        basis = replace(basis, history=past.on(basis.keys, basis.clock, "The history"))
+
+    rest = [name for name in frame.columns if name not in (*form.reserved, *models)]
+    others = None
+    if rest:
+        others = frame[rest].clone() if order is None else frame[rest][order]
+        others = nw.maybe_reset_index(others).to_native()
+    schema = frame.schema
+    dtypes = {name: schema[name] for name in (*form.ids, form.origin, form.target)}
+    form = replace(
+        form,
+        backend=frame.implementation,
+        order=frame.columns,
+        dtypes=dtypes,
+        others=others,
+    )
+    return basis, forecasts, form
+
+
+def _read_rows(frame: nw.DataFrame, form: TableForm) -> tuple[Basis, Ints | None]:
+    series, keys = columns.read_series(frame, form.ids)
+    targets = columns.read_time_column(frame, form.target, "the table")
+    origins = columns.read_time_column(frame, form.origin, "the table")
+    clock = Clock(targets.dtype)
+    origin = clock.encode(origins, f"The column {form.origin!r}")
+    basis, order = index_rows(keys, series, origin, clock.encode(targets, ""), clock)
+    first = basis.layout.starts[:-1]
+    early = first[basis.layout.target[first] <= basis.layout.origin]
+    if len(early):
+        raise ValueError(
+            f"The target is not after the origin for {basis.describe(early[0])}. "
+            f"{form.origin!r} must be the last observed time and {form.target!r} the "
+            "time forecast. Swap or shift the columns, or drop in-sample rows."
+        )
+    return basis, order
+
+
+def _read_history(history: Any, form: TableForm) -> Panel:
+    if isinstance(history, pd.Series) or (
+        isinstance(history, pd.DataFrame) and history.shape[1] == 1
+    ):
+        return Panel.read(history, "The history")
+    needed = {
+        "id_col": form.ids,
+        "time_col": [form.target],
+        "actual_col": [form.actual],
+    }
+    frame = columns.read_table(history, needed, "The history")
+    series, keys = columns.read_series(frame, form.ids)
+    times = columns.read_time_column(frame, form.target, "the history")
+    values = columns.read_number_column(frame, form.actual, None, "the history")
+    return Panel.from_rows(keys, series, times, values[:, None], "The history")[0]
+
+
+def write(basis: Basis, forecasts: Mapping[str, Floats], form: TableForm) -> Any:
+    """A long table, sorted by series, origin and target."""
+    layout, decode = basis.layout, basis.clock.decode
+    series = layout.per_row(layout.series)
+    parts: dict[str, tuple[Any, Ints | None]] = {
+        name: (basis.keys.get_level_values(level), series)
+        for level, name in enumerate(form.ids)
+    }
+    parts[form.target] = decode(layout.target), None
+    parts[form.origin] = decode(layout.per_row(layout.origin)), None
+    if basis.has_actuals and (not form.order or form.actual in form.order):
+        parts[form.actual] = basis.actual, None
+    parts |= {name: (values, None) for name, values in forecasts.items()}
+    built = {
+        name: columns.write_column(
+            name, values, rows, form.dtypes.get(name), form.backend
+        )
+        for name, (values, rows) in parts.items()
+    }
+    if form.others is not None:
+        others = nw.from_native(form.others, eager_only=True).clone()
+        built |= {name: others[name] for name in others.columns}
+    names = dict.fromkeys([*(name for name in form.order if name in built), *built])
+    if form.backend.is_pandas():
+        return pd.DataFrame(
+            {name: built[name].to_native() for name in names}, copy=False
+        )
+    return nw.from_dict({name: built[name] for name in names}).to_native()
+
+
+def sktime_form(keys: pd.Index) -> TableForm:
+    """The layout for vintages that came from sktime data."""
+    if keys.nlevels == 1:
+        return TableForm()
+    taken = TableForm(ids=()).reserved
+    names = [
+        f"level_{i}" if name is None or name in taken else name
+        for i, name in enumerate(keys.names)
+    ]
+    return TableForm(ids=names)
