@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.cells import Cells
+from sktime_stability._kernels.scales import naive_scale
+
+
+def random_runs(rng, n):
+    parts = [
+        np.sort(rng.choice(40, rng.integers(0, 30), replace=False)) for _ in range(n)
+    ]
+    return parts, runs.starts_of(np.array([len(p) for p in parts]))
+
+
+@pytest.mark.parametrize("block", [7, 1 << 16])
+@pytest.mark.parametrize("seed", range(10))
+def test_match_finds_what_a_loop_finds(seed, block, monkeypatch):
+    monkeypatch.setattr(runs, "BLOCK_ROWS", block)
+    rng = np.random.default_rng(seed)
+    (have, bounds), (want, starts) = random_runs(rng, 25), random_runs(rng, 25)
+    expected = [
+        low + list(own).index(value) if value in own else -1
+        for own, wanted, low in zip(have, want, bounds, strict=False)
+        for value in wanted
+    ]
+    found = runs.match(
+        np.concatenate(have), bounds[:-1], bounds[1:], np.concatenate(want), starts
+    )
+    assert found.tolist() == expected
+
+
+@pytest.mark.parametrize("level", [0, 0.3, 0.5, 0.95, 1])
+def test_quantile_is_numpys(level):
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(size=n) for n in (1, 2, 5, 30)]
+    cells = Cells(runs.starts_of(np.array([1, 2, 5, 30])))
+    expected = [np.quantile(part, level) for part in parts]
+    np.testing.assert_allclose(cells.quantile(np.concatenate(parts), level), expected)
+
+
+def test_a_huge_series_does_not_drown_the_scale_of_the_next():
+    history = np.array([0, 1e18, 0, 1e18, 1e-3, 2e-3, 4e-3, 5.0, 5.0, 5.0])
+    low, high = np.array([0, 4, 4, 7]), np.array([4, 6, 7, 10])
+    scale = naive_scale(history, low, high, sp=1, power=1)
+    np.testing.assert_allclose(scale, [1e18, 1e-3, 1.5e-3, 0], rtol=1e-12)

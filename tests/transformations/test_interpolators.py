@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sktime.forecasting.naive import NaiveForecaster
+from sktime.transformations.exponent import ExponentTransformer
+
+from sktime_stability import StabilityWarning, Vintages
+from sktime_stability._kernels import runs
+from sktime_stability.transformations import HorizonInterpolator, VintageInterpolator
+from tests import slow
+from tests.data import KEYS, history_of, panel, ragged, table_of
+
+
+def transformed(table, transformer, history=None):
+    return Vintages.from_frame(table, history).transform(transformer).to_frame()["m"]
+
+
+@pytest.mark.parametrize("method", ["full", "partial"])
+@pytest.mark.parametrize(
+    ("weight", "dead_band"), [(0.3, 0), (0, 0.5), (0.6, 0.4), (1, 0)]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_interpolation_matches_a_loop(seed, weight, dead_band, method, monkeypatch):
+    monkeypatch.setattr(runs, "BLOCK_ROWS", 50)
+    table, history = ragged(seed, missing=0.1)
+    expected = {
+        name: slow.interpolate(
+            own,
+            weight,
+            method,
+            lambda origin, name=name: (
+                dead_band * slow.scale(slow.known(history, name, origin))
+            ),
+        )
+        for name, own in slow.nest(table).items()
+    }
+    found = transformed(table, VintageInterpolator(weight, method, dead_band), history)
+    np.testing.assert_allclose(found.dropna(), slow.flat(expected), rtol=1e-12)
+
+
+def test_a_missing_forecast_poisons_nothing():
+    table = table_of({o: {9: v} for o, v in enumerate([10, np.nan, 20, 40])})
+    np.testing.assert_array_equal(
+        transformed(table, VintageInterpolator(0.5)), [10, np.nan, 20, 30]
+    )
+
+
+def test_the_band_is_scaled_by_the_history_up_to_the_origin():
+    table = table_of({2: {5: 10, 6: 10}, 3: {5: 10.9, 6: 13}})
+    found = transformed(
+        table, VintageInterpolator(0, dead_band=1), history_of([1, 2, 3, 4, 100])
+    )
+    assert found.tolist() == [10, 10, 10, 12]
+
+
+def test_frames_and_vintages_give_the_same():
+    table, _ = ragged(0)
+    frame = table.set_index(KEYS).sort_index()
+    for transformer in (VintageInterpolator(0.4), HorizonInterpolator(0.4)):
+        expected = transformed(table, transformer)
+        np.testing.assert_array_equal(transformer.fit_transform(frame)["m"], expected)
+        direct = transformer.fit_transform(Vintages.from_frame(table))
+        np.testing.assert_array_equal(direct.to_frame()["m"], expected)
+
+
+def test_any_sktime_transformer_applies():
+    table = table_of({0: {1: 4, 2: 16}, 1: {2: 36}})
+    assert transformed(
+        table, ExponentTransformer(0.5) * VintageInterpolator(0.5)
+    ).tolist() == [2, 4, 5]
+
+
+@pytest.mark.parametrize(("method", "last"), [("full", 2.25), ("partial", 2.5)])
+def test_horizon_interpolation_after_a_forecaster(method, last):
+    y = panel((5, 8))
+    y["y"] = np.r_[-4:1, -7:1] * 1.0
+    smooth = NaiveForecaster("drift") * HorizonInterpolator(0.5, method)
+    assert smooth.fit(y).predict([1, 2, 3])["y"].tolist() == [1, 1.5, last] * 2
+
+
+def test_it_says_when_it_can_do_nothing():
+    with pytest.warns(StabilityWarning, match="wrap it in OriginInterpolator"):
+        (NaiveForecaster() * VintageInterpolator()).fit(pd.Series([1.0, 2.0])).predict(
+            [1, 2]
+        )
+    with pytest.raises(ValueError, match="Pass history="):
+        transformed(table_of({0: {2: 1}, 1: {2: 2}}), VintageInterpolator(dead_band=1))
