@@ -54,7 +54,7 @@ def _counter(clock: Clock, observed: Ints) -> Callable[[Ints], Ints]:
             return (months - ~dates.is_month_end)[codes]
         if calendar.day.nunique() == 1:
             return (months - (dates.day < calendar.day[0]))[codes]
-        if (calendar.dayofweek < 5).all():
+        if (calendar.day_of_week < 5).all():
             return np.busday_count("1970-01-01", days + 1)[codes]
         return days.astype(np.int64)[codes]
 
