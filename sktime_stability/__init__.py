@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from sktime_stability._checks import StabilityWarning
 from sktime_stability.evaluation import backtest
-from sktime_stability.forecasting import OriginInterpolator
+from sktime_stability.forecasting import OriginInterpolator, StatsForecastPanel
 from sktime_stability.registry import all_estimators
 from sktime_stability.vintages import TrackOrigins, Vintages
 
@@ -12,6 +12,7 @@ __version__ = version("sktime-stability")
 __all__ = [
     "OriginInterpolator",
     "StabilityWarning",
+    "StatsForecastPanel",
     "TrackOrigins",
     "Vintages",
     "all_estimators",

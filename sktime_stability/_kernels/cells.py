@@ -112,6 +112,8 @@ class Cells:
 def mean_by(group: Ints, values: Floats, n_groups: int) -> Floats:
     """Mean of the values in each group, skipping NaN."""
     known = ~np.isnan(values)
+    if n_groups == 1:
+        return np.array([values[known].mean() if known.any() else np.nan])
     total = np.bincount(group, np.where(known, values, 0.0), n_groups)
     count = np.bincount(group, known, n_groups)
     return np.where(count > 0, total, np.nan) / np.maximum(count, 1)

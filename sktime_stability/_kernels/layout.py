@@ -53,18 +53,40 @@ class Layout:
         """Repeat each vintage's value over its rows."""
         return runs.spread(of_vintage, self.starts)
 
+    @cached_property
+    def _pattern(self) -> "Layout | None":
+        """The first series alone, if there are others and all have its very rows."""
+        n_series = len(self.series_starts) - 1
+        if n_series == 1 or len(self.series) % n_series or self.n_rows % n_series:
+            return None
+        for values in (np.diff(self.series_starts), np.diff(self.starts), self.target):
+            table = values.reshape(n_series, -1)
+            if not (table == table[0]).all():
+                return None
+        end = self.series_starts[1]
+        starts = self.starts[: end + 1]
+        return Layout(
+            self.series[:end], self.origin[:end], starts, self.target[: starts[-1]]
+        )
+
     def earlier(self, lag: int = 1) -> Ints:
         """Row with the same target `lag` origins back in its series, or -1."""
         if lag not in self._earlier:
-            own = np.arange(len(self.series))
-            older = np.maximum(own - lag, 0)
-            exists = (own >= lag) & (self.series[older] == self.series)
-            low = self.starts[older]
-            high = np.where(exists, self.starts[older + 1], low)
-            self._earlier[lag] = runs.match(
-                self.target, low, high, self.target, self.starts
-            )
+            self._earlier[lag] = self._pair(lag)
         return self._earlier[lag]
+
+    def _pair(self, lag: int) -> Ints:
+        if self._pattern is not None:
+            once = self._pattern.earlier(lag)
+            rows = np.arange(0, self.n_rows, len(once))[:, None] * (once >= 0)
+            rows += once
+            return rows.ravel()
+        own = np.arange(len(self.series))
+        older = np.maximum(own - lag, 0)
+        exists = (own >= lag) & (self.series[older] == self.series)
+        low = self.starts[older]
+        high = np.where(exists, self.starts[older + 1], low)
+        return runs.match(self.target, low, high, self.target, self.starts)
 
     @cached_property
     def by_target(self) -> tuple[Ints, Ints]:

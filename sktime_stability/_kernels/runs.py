@@ -8,7 +8,7 @@ import numpy as np
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 
 # Temporaries of this many rows stay in the processor's cache.
-BLOCK_ROWS = 1 << 16
+BLOCK_ROWS = 1 << 15
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -47,6 +47,12 @@ def rows_before(starts: Ints, lag: int = 1) -> Ints:
     return np.where(ranks(starts) >= lag, np.arange(starts[-1]) - lag, -1)
 
 
+def slices(n_rows: int) -> Iterator[slice]:
+    """Cut rows into cache-sized slices."""
+    for low in range(0, n_rows, BLOCK_ROWS):
+        yield slice(low, min(low + BLOCK_ROWS, n_rows))
+
+
 def blocks(starts: Ints) -> Iterator[tuple[slice, slice, Ints]]:
     """Cut runs into cache-sized blocks: their runs, rows, and starts from 0."""
     cuts = np.searchsorted(starts, np.arange(BLOCK_ROWS, starts[-1], BLOCK_ROWS))
@@ -59,8 +65,10 @@ def take(values: Floats, rows: Ints) -> Floats:
     """Gather values, with NaN where the row is -1."""
     if len(values) == 0:
         return np.full((len(rows), *values.shape[1:]), np.nan)
-    taken = values.take(rows, axis=0)
-    taken[rows < 0] = np.nan
+    taken = np.empty((len(rows), *values.shape[1:]))
+    for block in slices(len(rows)):
+        values.take(rows[block], axis=0, out=taken[block], mode="clip")
+        taken[block][rows[block] < 0] = np.nan
     return taken
 
 

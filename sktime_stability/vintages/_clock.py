@@ -15,8 +15,8 @@ def read_times(values: Any, what: str) -> pd.Index:
     """Dates, periods or integers, from a column that may hold them loosely typed."""
     times = pd.Index(values, copy=False)
     if not isinstance(times.dtype, np.dtype) or times.dtype.kind not in "iu":
-        missing = np.flatnonzero(times.isna())
-        if len(missing):
+        if times.hasnans:
+            missing = np.flatnonzero(times.isna())
             raise ValueError(
                 f"{what} is empty in {len(missing):,} rows, first in row "
                 f"{missing[0]} (from 0). Fill or drop those rows."

@@ -40,46 +40,67 @@ def read_table(table: Any, needed: dict[str, Sequence[str]], what: str) -> nw.Da
 def read_series(frame: nw.DataFrame, names: Sequence[str]) -> tuple[Ints, pd.Index]:
     """The number of each row's series, and the series' keys."""
     columns = [frame[name] for name in names]
-    starts = _equal_stretches(columns)
-    if starts is not None:
-        columns = [column[starts[:-1]] for column in columns]
-    series, keys = number_series([_factorize(column) for column in columns], names)
-    return series if starts is None else runs.spread(series, starts), keys
+    # Where the series seldom changes, comparing neighbours beats hashing every row.
+    if any(_changes(column[:1000]).sum() > 500 for column in columns):
+        return number_series([_factorize(column) for column in columns], names)
+    starts = runs.starts_where(np.logical_or.reduce([_changes(c) for c in columns]))
+    series, keys = number_series([_factorize(c[starts[:-1]]) for c in columns], names)
+    return runs.spread(series, starts), keys
 
 
-def _equal_stretches(columns: list[nw.Series]) -> Ints | None:
-    """Where the series changes, if it seldom does: comparing beats hashing."""
+def _shared_objects(column: nw.Series) -> Ints | None:
+    """The addresses of a column's Python objects, if rows mostly share them.
 
-    def changes(column: nw.Series) -> np.ndarray:
-        if column.implementation.is_pandas():
-            values = column.to_native().array
-            if isinstance(values, pd.arrays.NumpyExtensionArray):
-                values = np.asarray(values)
-            differs = values[1:] != values[:-1]
-            if isinstance(differs, np.ndarray):
-                return differs
-            return differs.to_numpy(bool, na_value=True)
-        return (column[1:] != column[:-1]).fill_null(True).to_numpy()
-
-    try:
-        if any(changes(column[:1000]).sum() > 500 for column in columns):
-            return None
-        return runs.starts_where(np.logical_or.reduce([changes(c) for c in columns]))
-    except TypeError:  # pandas.NA refuses comparison, and is reported as an empty id
+    Equal addresses mean equal ids, and are far cheaper to compare and hash than text.
+    """
+    if not column.implementation.is_pandas() or column.to_native().dtype != object:
         return None
+    addresses = np.frombuffer(np.ascontiguousarray(column.to_native()), dtype=np.intp)
+    sample = addresses[:: len(addresses) // 20_000 + 1]
+    repeats = (addresses[1:1000] == addresses[:-1][:999]).any()
+    return addresses if repeats or len(pd.unique(sample)) < 0.99 * len(sample) else None
+
+
+def _changes(column: nw.Series) -> np.ndarray:
+    """Where a row's id may differ from that of the row before."""
+    if not column.implementation.is_pandas():
+        return (column[1:] != column[:-1]).fill_null(True).to_numpy()
+    values: Any = _shared_objects(column)
+    if values is None:
+        native = column.to_native()
+        values = (
+            native.to_numpy() if isinstance(native.dtype, np.dtype) else native.array
+        )
+    try:
+        differs = values[1:] != values[:-1]
+    except TypeError:  # pandas.NA refuses comparison, and is later reported as empty
+        return np.ones(len(values) - 1, dtype=bool)
+    return (
+        differs
+        if isinstance(differs, np.ndarray)
+        else differs.to_numpy(bool, na_value=True)
+    )
 
 
 def _factorize(column: nw.Series) -> tuple[Ints, pd.Index]:
-    if column.implementation.is_pandas():
-        return pd.factorize(column.to_native())
-    if column.dtype.is_numeric() or column.null_count():
-        codes, labels = pd.factorize(column.to_numpy())
-        return codes, pd.Index(labels)
-    if column.dtype in (nw.Categorical, nw.Enum):
-        column = column.cast(nw.String)
-    distinct = column.unique().sort().to_list()
-    codes = column.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int64)
-    return codes.to_numpy(), pd.Index(distinct)
+    """A code for each row, -1 if it is empty, and the labels."""
+    stand_ins = _shared_objects(column)
+    if column.implementation.is_polars() and column.dtype == nw.String:
+        column = column.cast(nw.Categorical)
+    if column.implementation.is_polars() and column.dtype in (nw.Categorical, nw.Enum):
+        stand_ins = column.to_native().to_physical().fill_null(-1).to_numpy()
+    if stand_ins is None:
+        return _factorize_values(column)
+    codes, distinct = pd.factorize(stand_ins)
+    example = np.empty(len(distinct), dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    merged, labels = _factorize_values(column[example])
+    return codes if len(labels) == len(distinct) else merged[codes], labels
+
+
+def _factorize_values(column: nw.Series) -> tuple[Ints, pd.Index]:
+    pandas = column.implementation.is_pandas()
+    return pd.factorize(column.to_native() if pandas else pd.Series(column.to_numpy()))
 
 
 def read_time_column(frame: nw.DataFrame, name: str, what: str) -> pd.Index:
@@ -130,12 +151,12 @@ def _parsed(value: Any) -> float:
 
 
 def write_column(
-    name: str, values: pd.Index | Floats, rows: Ints | None, dtype: Any, backend: Any
+    name: str, values: pd.Index | Floats, counts: Ints | None, dtype: Any, backend: Any
 ) -> nw.Series:
-    """A column of ``values[rows]`` in a table library, with the type it came with."""
+    """A column of the values, each `counts` times, with the type that it came with."""
     if backend.is_pandas():
-        taken = values if rows is None else values.take(rows)
-        native = pd.Series(taken, name=name, copy=rows is None)
+        own = values if counts is None else values.repeat(counts)
+        native = pd.Series(own, name=name, dtype=own.dtype, copy=counts is None)
         return nw.from_native(native, series_only=True)
     if isinstance(values, pd.DatetimeIndex):
         utc = values if values.tz is None else values.tz_convert(None)
@@ -150,4 +171,6 @@ def write_column(
     else:
         column = nw.new_series(name, values.tolist(), backend=backend)
     column = column if dtype is None else column.cast(dtype)
-    return column if rows is None else column[rows]
+    if counts is None:
+        return column
+    return column[np.arange(len(counts), dtype=np.uint32).repeat(counts)]

@@ -39,8 +39,13 @@ def _sorted_level(codes: Ints, labels: pd.Index, name: Any) -> tuple[Ints, pd.In
     if used.all() and labels.is_monotonic_increasing:
         return codes.astype(np.int64, copy=False), labels
     place = np.zeros(len(labels), dtype=np.int64)
-    place[used], in_order = pd.factorize(labels[used], sort=True)
-    return place[codes], in_order
+    labels = labels[used]
+    if labels.inferred_type == "string":  # Python sorts text faster than numpy does
+        order = np.array(sorted(range(len(labels)), key=labels.tolist().__getitem__))
+        place[used], labels = np.argsort(order), labels[order]
+    else:
+        place[used], labels = pd.factorize(labels, sort=True)
+    return place[codes], labels
 
 
 def sort_rows(keys: Sequence[Ints]) -> tuple[Ints | None, list[Ints], Ints, Ints]:
@@ -50,23 +55,31 @@ def sort_rows(keys: Sequence[Ints]) -> tuple[Ints | None, list[Ints], Ints, Ints
     boundaries, and the last key of each row.
     """
     *leading, last = keys
-    changes = _changes(leading)
-    rising = last[1:] >= last[:-1]
-    if (changes | rising).all():
-        starts = runs.starts_where(changes)
+    # The first rows tell at no cost whether a table is shuffled.
+    starts = _in_runs(leading, last, slice(1000))
+    starts = None if starts is None else _in_runs(leading, last, slice(None))
+    if starts is not None:
         heads = [key[starts[:-1]] for key in leading]
         if _strictly_sorted(heads):
             return None, heads, starts, last
         # Tables often hold whole vintages in another order, such as by origin first.
-        moved = _order(heads)
+        moved = np.lexsort(heads[::-1])
         heads = [key[moved] for key in heads]
         if _changes(heads).all():
             order = runs.ranges(starts[moved], starts[moved + 1])
             return order, heads, runs.starts_of(np.diff(starts)[moved]), last[order]
-    order = _order(keys)
-    leading = [key[order] for key in leading]
-    starts = runs.starts_where(_changes(leading))
-    return order, [key[starts[:-1]] for key in leading], starts, last[order]
+    order, run, last = _sort(leading, last)
+    starts = runs.starts_where(_changes([run]))
+    first = order[starts[:-1]]
+    return order, [key[first] for key in leading], starts, last
+
+
+def _in_runs(leading: Sequence[Ints], last: Ints, rows: slice) -> Ints | None:
+    """Boundaries of the runs of equal leading keys, if the last key rises in each."""
+    changes, last = _changes([key[rows] for key in leading]), last[rows]
+    if not (changes | (last[1:] >= last[:-1])).all():
+        return None
+    return runs.starts_where(changes)
 
 
 def first_repeat(last: Ints, starts: Ints) -> int | None:
@@ -90,22 +103,36 @@ def _strictly_sorted(keys: Sequence[Ints]) -> bool:
     return bool(above.all())
 
 
-def _order(keys: Sequence[Ints]) -> Ints:
-    """Sorting order by series number, then by times."""
-    packed, size = keys[0].astype(np.int64), int(keys[0].max()) + 1
-    for key in keys[1:]:
-        codes, distinct = pd.factorize(key, sort=True)
-        size *= len(distinct)
-        if size >= 1 << 63:
-            return np.lexsort(keys[::-1])
-        packed *= len(distinct)
-        packed += codes
-    row_bits = len(packed).bit_length()
-    if size << row_bits >= 1 << 63:
-        return np.argsort(packed)
+def _sort(leading: Sequence[Ints], last: Ints) -> tuple[Ints, Ints, Ints]:
+    """The sorting order, and in it a number for each row's run, and the last key."""
+    run = leading[0]
+    for key in leading[1:]:
+        codes, distinct = _rank(key)
+        codes += run * len(distinct)
+        run = codes
+    packed, distinct = _rank(last)
+    last_bits, row_bits = len(distinct).bit_length(), len(last).bit_length()
+    if int(run.max()).bit_length() + last_bits + row_bits > 63:
+        order = np.lexsort((packed, run))
+        return order, run[order], last[order]
     # Sorting values is several times faster than argsort, so the row rides along.
-    packed <<= row_bits
-    packed |= np.arange(len(packed))
+    for rows in runs.slices(len(last)):
+        block = (run[rows] << last_bits | packed[rows]) << row_bits
+        packed[rows] = block | np.arange(rows.start, rows.stop)
     packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
+    order, last = np.empty((2, len(last)), dtype=np.int64)
+    for rows in runs.slices(len(last)):
+        order[rows] = packed[rows] & ((1 << row_bits) - 1)
+        last[rows] = distinct[packed[rows] >> row_bits & ((1 << last_bits) - 1)]
+    packed >>= row_bits + last_bits
+    return order, packed, last
+
+
+def _rank(key: Ints) -> tuple[Ints, Ints]:
+    """Each value's place among the distinct ones, and those in order."""
+    codes, distinct = pd.factorize(key, size_hint=1000)
+    order = np.argsort(distinct)
+    place = np.argsort(order)
+    for rows in runs.slices(len(codes)):
+        codes[rows] = place[codes[rows]]
+    return codes, distinct[order]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels.arrays import Floats, Ints
@@ -137,21 +138,22 @@ def _read_history(history: Any, form: TableForm) -> Panel:
 def write(basis: Basis, forecasts: Mapping[str, Floats], form: TableForm) -> Any:
     """A long table, sorted by series, origin and target."""
     layout, decode = basis.layout, basis.clock.decode
-    series = layout.per_row(layout.series)
+    series = layout.series[layout.is_last]
+    per_series = np.diff(layout.starts[layout.series_starts])
     parts: dict[str, tuple[Any, Ints | None]] = {
-        name: (basis.keys.get_level_values(level), series)
+        name: (basis.keys.get_level_values(level)[series], per_series)
         for level, name in enumerate(form.ids)
     }
     parts[form.target] = decode(layout.target), None
-    parts[form.origin] = decode(layout.per_row(layout.origin)), None
+    parts[form.origin] = decode(layout.origin), np.diff(layout.starts)
     if basis.has_actuals and (not form.order or form.actual in form.order):
         parts[form.actual] = basis.actual, None
     parts |= {name: (values, None) for name, values in forecasts.items()}
     built = {
         name: columns.write_column(
-            name, values, rows, form.dtypes.get(name), form.backend
+            name, values, counts, form.dtypes.get(name), form.backend
         )
-        for name, (values, rows) in parts.items()
+        for name, (values, counts) in parts.items()
     }
     if form.others is not None:
         others = nw.from_native(form.others, eager_only=True).clone()

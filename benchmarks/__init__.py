@@ -1,0 +1,1 @@
+"""Speed and quality benchmarks. Run ``python -m benchmarks --help``."""

@@ -1,0 +1,52 @@
+"""A forecasting horizon as steps, and as the dates ahead of each series."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Ints
+from sktime_stability.vintages._panel import Panel
+
+
+def plain_horizon(fh: Any) -> Any:
+    """The horizon, free of the frequency that sktime has written into it."""
+    return fh.to_numpy() if fh.is_relative and fh.to_pandas().dtype.kind == "i" else fh
+
+
+def steps_of(fh: Any, cutoff: Any) -> Ints:
+    """The horizon as numbers of steps after the cutoff."""
+    plain = plain_horizon(fh)
+    if isinstance(plain, np.ndarray):
+        return plain
+    return fh.to_absolute(cutoff).to_relative(cutoff).to_numpy()
+
+
+def rows_ahead(past: Panel, steps: Ints, freq: Any = None) -> Panel:
+    """The rows that lie these steps after each series' end, with no values."""
+    series, ends = pd.factorize(past.time[past.starts[1:] - 1])
+    last = past.clock.decode(ends)
+    unit: Any = 1
+    if isinstance(last, pd.DatetimeIndex):
+        unit = pd.tseries.frequencies.to_offset(freq or _frequency(past))
+    dates = [
+        past.clock.encode(last + unit * int(step), "The forecast") for step in steps
+    ]
+    time = np.column_stack(dates)[series].ravel()
+    starts = runs.starts_of(np.full(len(series), len(steps)))
+    return replace(past, starts=starts, time=time, values=np.empty((len(time), 0)))
+
+
+def _frequency(past: Panel) -> str:
+    longest = int(np.diff(past.starts).argmax())
+    dates = past.clock.decode(
+        past.time[past.starts[longest] : past.starts[longest + 1]]
+    )
+    if len(dates) < 3 or (freq := pd.infer_freq(dates)) is None:
+        raise ValueError(
+            f"The dates of {past.describe(past.starts[longest])} and after have no "
+            "regular frequency. Fill their gaps, or index them by periods."
+        )
+    return freq
