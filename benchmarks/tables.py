@@ -134,12 +134,15 @@ def against_dataframes() -> None:
             [pandas_interpolation, polars_interpolation],
         ),
     }
-    for order in ("sorted", "shuffled"):
-        table = (
-            in_order
-            if order == "sorted"
-            else in_order.sample(frac=1, random_state=0, ignore_index=True)
-        )
+    # Series that start at different origins, with ids as a file reader makes them.
+    start = np.random.default_rng(0).integers(0, 4, 48_000).repeat(78) * WEEK
+    ragged = in_order[in_order["cutoff"] >= in_order["cutoff"].min() + start]
+    tables = {
+        "sorted": in_order,
+        "shuffled": in_order.sample(frac=1, random_state=0, ignore_index=True),
+        "ragged": pl.from_pandas(ragged).to_pandas(),
+    }
+    for order, table in tables.items():
         frames = {"pandas": table, "polars": pl.from_pandas(table)}
         for job, (ours, peers) in jobs.items():
             timed = [

@@ -3,18 +3,27 @@
 from importlib.metadata import version
 
 from sktime_stability._checks import StabilityWarning
-from sktime_stability.evaluation import backtest
-from sktime_stability.forecasting import OriginInterpolator, StatsForecastPanel
+from sktime_stability.evaluation import ParetoSelection, backtest, pareto_select
+from sktime_stability.forecasting import (
+    AutoStabilizer,
+    OriginInterpolator,
+    ParetoSearchCV,
+    StatsForecastPanel,
+)
 from sktime_stability.registry import all_estimators
 from sktime_stability.vintages import TrackOrigins, Vintages
 
 __version__ = version("sktime-stability")
 __all__ = [
+    "AutoStabilizer",
     "OriginInterpolator",
+    "ParetoSearchCV",
+    "ParetoSelection",
     "StabilityWarning",
     "StatsForecastPanel",
     "TrackOrigins",
     "Vintages",
     "all_estimators",
     "backtest",
+    "pareto_select",
 ]

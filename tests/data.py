@@ -98,3 +98,22 @@ class Spy(BaseForecaster):
         return pd.Series(
             self.level_, fh.to_absolute_index(self.cutoff), name=self.name_
         )
+
+
+class LastValue(BaseForecaster):
+    """A quick global model on integer time: each series' last value."""
+
+    _tags = {"y_inner_mtype": "pd-multiindex", "X_inner_mtype": "pd-multiindex"}
+    seen = []
+
+    def _fit(self, y, X, fh):
+        self.last_ = y.groupby(level=0).last()
+        LastValue.seen.append(len(self.last_))
+        return self
+
+    def _predict(self, fh, X):
+        times = fh.to_absolute_index(self.cutoff)
+        index = pd.MultiIndex.from_product(
+            [self.last_.index, times], names=["unique_id", "ds"]
+        )
+        return self.last_.reindex(index, level=0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from sktime.forecasting.compose import YfromX, make_reduction
+from sktime.forecasting.compose import ForecastByLevel, YfromX, make_reduction
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import TrendForecaster
@@ -19,7 +19,13 @@ from sktime.transformations.boxcox import LogTransformer
 from sktime.transformations.detrend import Detrender
 from sktime.transformations.impute import Imputer
 
-from sktime_stability import OriginInterpolator, TrackOrigins, Vintages, backtest
+from sktime_stability import (
+    AutoStabilizer,
+    OriginInterpolator,
+    TrackOrigins,
+    Vintages,
+    backtest,
+)
 from sktime_stability import performance_metrics as pm
 from sktime_stability.transformations import VintageInterpolator
 from tests import slow
@@ -221,3 +227,37 @@ def test_a_base_whose_update_is_frozen_agrees_too():
     expected = forecasts(backtest(calm, y, EXPANDING))
     assert_same(forecasts(Vintages.from_evaluate(result)), expected)
     assert_same(forecasts(backtest(calm, y, EXPANDING, strategy="update")), expected)
+
+
+def test_a_wrapper_that_splits_the_panel_agrees_too():
+    y, model = panel((30, 30)), ForecastByLevel(OriginInterpolator(DRIFT, 0.5))
+    expected = forecasts(
+        Vintages.from_evaluate(stock(model, y, TrackOrigins(EXPANDING)))
+    )
+    assert_same(forecasts(backtest(model, y, EXPANDING)), expected)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "refit",
+        "update",
+        "no-update_params",
+        "dates, step 2",
+        "sliding",
+        "X",
+        "unequal panel",
+        "hierarchy",
+    ],
+)
+def test_auto_stabilizer_agrees_and_calms(case):
+    base, y, cv, strategy, with_X = CASES[case]
+    options = {"strategy": strategy, "X": exogenous(y) if with_X else None}
+    auto = AutoStabilizer(base, max_accuracy_loss=0.05, n_origins=6)
+    expected = forecasts(
+        Vintages.from_evaluate(stock(auto, y, TrackOrigins(cv), **options))
+    )
+    vintages = backtest({"auto": auto, "raw": base}, y, cv, **options)
+    assert_same(forecasts(vintages), expected)
+    change = vintages.score(pm.MeanAbsoluteChange()).iloc[:, 0]
+    assert change["auto"] < change["raw"]

@@ -15,6 +15,8 @@ from sktime_stability.datasets import load_m3, load_tourism
     "estimator", all_estimators(return_names=False), ids=lambda e: e.__name__
 )
 def test_sktime_checks_pass(estimator):
+    if needed := estimator.get_class_tag("python_dependencies"):
+        pytest.importorskip(needed)
     assert not estimator.get_class_tag("tests:skip_by_name")
     assert not estimator.get_class_tag("tests:skip_all")
     results = check_estimator(estimator, verbose=False)

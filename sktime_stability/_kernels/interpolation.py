@@ -6,21 +6,23 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 
 
-def band_width(dead_band: float, scale: Floats) -> Floats:
+def band_width(dead_band: Floats | float, scale: Floats) -> Floats:
     """Half-width of the dead band. A history too short for a scale gets none."""
     return dead_band * np.nan_to_num(scale)
 
 
-def blend(new: Floats, old: Floats, weight: float, band: Floats | None) -> Floats:
+def blend(
+    new: Floats, old: Floats, weight: Floats | float, band: Floats | float
+) -> Floats:
     """Move from `old` toward `new`, by 1 - `weight` of what exceeds the band.
 
     Where `old` is NaN, `new` passes through.
     """
-    if weight == 0 and band is None:
-        return new.copy()
     move = new - old
-    if band is not None:
+    if np.any(band):
         move -= np.clip(move, -band, band)
+    elif not np.any(weight):
+        return new.copy()
     return np.where(np.isnan(old), new, old + (1 - weight) * move)
 
 
@@ -28,13 +30,14 @@ def interpolate(
     values: Floats,
     earlier: Ints,
     starts: Ints,
-    weight: float,
+    weight: Floats | float,
     full: bool,
-    band: Floats | None = None,
+    band: Floats | float = 0.0,
 ) -> Floats:
     """Blend each row with its `earlier` row (-1 for none), as blended if `full`.
 
-    No link from a row to its earlier row crosses one of `starts`.
+    No link from a row to its earlier row crosses one of `starts`. The weight and
+    band are numbers, or have a value for each row.
     """
     result = values.copy()
     source = result if full else values
@@ -47,11 +50,9 @@ def interpolate(
         front = onward[back < 0] if full else linked
         while len(front := front[front >= 0]):
             at = front + rows.start
-            result[at] = blend(
-                values[at],
-                source[back[front]],
-                weight,
-                None if band is None else band[at],
+            settings = (
+                s[at] if isinstance(s, np.ndarray) else s for s in (weight, band)
             )
+            result[at] = blend(values[at], source[back[front]], *settings)
             front = onward[front] if full else front[:0]
     return result

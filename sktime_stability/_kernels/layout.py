@@ -32,6 +32,11 @@ class Layout:
         """Boundaries of each series' vintages."""
         return runs.starts_where(self.series[1:] != self.series[:-1])
 
+    @property
+    def series_rows(self) -> Ints:
+        """Boundaries of each series' rows."""
+        return self.starts[self.series_starts]
+
     @cached_property
     def is_last(self) -> Mask:
         """Whether each vintage is the newest of its series."""

@@ -1,5 +1,6 @@
-"""Backtests."""
+"""Backtests, and choosing among their models."""
 
 from sktime_stability.evaluation._backtest import backtest
+from sktime_stability.evaluation._pareto import ParetoSelection, pareto_select
 
-__all__ = ["backtest"]
+__all__ = ["ParetoSelection", "backtest", "pareto_select"]

@@ -36,7 +36,10 @@ def check_backend(backend: str | None) -> None:
 
 
 def run(
-    tasks: Sequence[Task], backend: str | None, backend_params: Any, progress: bool
+    tasks: Sequence[Task],
+    backend: str | None = None,
+    backend_params: Any = None,
+    progress: bool = False,
 ) -> list[Rolled]:
     """Roll each task, in parts."""
     serial = str(backend) == "None"

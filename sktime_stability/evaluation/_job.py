@@ -13,6 +13,14 @@ from sktime_stability.vintages._panel import Panel, as_frame
 from sktime_stability.vintages._token import unmarked
 
 
+def first_step(high: Ints, active: np.ndarray) -> int | None:
+    """Distance between the first two origins, from training ends by series and fold."""
+    both = active[:, :2].all(axis=1)
+    if high.shape[1] < 2 or not both.any():
+        return None
+    return int((high[both, 1] - high[both, 0]).max()) or None
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """A frame sorted by series and time. Series i is ``starts[i]:starts[i + 1]``."""

@@ -68,7 +68,8 @@ def scope(estimator: Any) -> Scope:
     mtypes = estimator.get_tag(tag)
     scitypes = mtype_to_scitype([mtypes] if isinstance(mtypes, str) else mtypes)
     if set(scitypes) == {"Series"}:
-        return "series"
+        # Tokens are made for whole folds, so these run as they do in evaluate.
+        return "chunk" if reads_token(estimator) else "series"
     if type(estimator) not in _RELAYS:
         return "panel"
     return widest([scope(part) for part in parts(estimator)])
@@ -84,8 +85,6 @@ def takes_new_data(forecaster: Any) -> bool:
 
     sktime's statsmodels adapters are tagged as updatable, but keep their old state.
     """
-    if hasattr(forecaster, "takes_new_data"):
-        return forecaster.takes_new_data
     needs = str(forecaster.get_tag("python_dependencies", None, raise_error=False))
     inner = [part for part in parts(forecaster) if isinstance(part, BaseForecaster)]
     updates = forecaster.get_tag("capability:update") or type(forecaster) in _RELAYS

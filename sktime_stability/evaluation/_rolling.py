@@ -7,7 +7,7 @@ import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability.evaluation._job import Job
+from sktime_stability.evaluation._job import Job, first_step
 from sktime_stability.evaluation._models import reads_token, scope
 from sktime_stability.vintages._folds import align_forecast
 from sktime_stability.vintages._panel import Panel
@@ -85,7 +85,11 @@ def _roll_together(
     forecaster: Any, job: Job, schedule: Schedule, divisible: bool
 ) -> Rolled:
     rolled, active = Rolled(), job.is_active()
-    run = Run(depth=max(map(len, job.fh)) - 1) if reads_token(forecaster) else None
+    run = (
+        Run(max(map(len, job.fh)) - 1, first_step(job.spans[..., 1], active))
+        if reads_token(forecaster)
+        else None
+    )
     fitted = None
     for fold in np.flatnonzero(active.any(axis=0)).tolist():
         spans = job.spans[:, fold] * active[:, fold, None]

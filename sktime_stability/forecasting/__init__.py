@@ -1,6 +1,13 @@
 """Stabilizers and models, as sktime forecasters."""
 
+from sktime_stability.forecasting._auto import AutoStabilizer
 from sktime_stability.forecasting._interpolator import OriginInterpolator
+from sktime_stability.forecasting._search import ParetoSearchCV
 from sktime_stability.forecasting._statsforecast import StatsForecastPanel
 
-__all__ = ["OriginInterpolator", "StatsForecastPanel"]
+__all__ = [
+    "AutoStabilizer",
+    "OriginInterpolator",
+    "ParetoSearchCV",
+    "StatsForecastPanel",
+]

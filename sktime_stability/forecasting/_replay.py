@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
@@ -12,26 +11,8 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.evaluation._job import Job, Source
 from sktime_stability.evaluation._rolling import Schedule, roll
+from sktime_stability.forecasting._history import extend
 from sktime_stability.vintages._panel import Panel, name_series
-
-
-def extend(old: Any, new: Any) -> Any:
-    """Rows of both, in order, with the new ones winning. Either may be None."""
-    if old is None or new is None:
-        return new if old is None else old
-    if isinstance(old, pd.Series) != isinstance(new, pd.Series):
-        new = (
-            new.iloc[:, 0]
-            if isinstance(old, pd.Series)
-            else new.to_frame(old.columns[0])
-        )
-    both = pd.concat([old[~old.index.isin(new.index)], new]).sort_index()
-    both.attrs, both.index.names = {}, old.index.names
-    if isinstance(old, pd.Series):
-        both.name = old.name
-    if isinstance(both.index, pd.DatetimeIndex) and both.index.freq is None:
-        both.index = pd.DatetimeIndex(both.index, freq="infer")
-    return both
 
 
 def replay(
@@ -50,9 +31,12 @@ def replay(
         for window in reversed(earlier):
             y = extend(window, y)
     past = Panel.read(y, "y")
+    if not past.keys.equals(targets.keys):  # the model adds totals, say
+        past = past.on(past.keys.union(targets.keys), past.clock, "y")
+    observed = np.diff(past.starts) > 0
     targets = targets.on(past.keys, past.clock, "The forecast")
     low, high = _windows(past, steps, earlier)
-    back = (np.diff(past.starts)[:, None] - high).min(axis=0)
+    back = (np.diff(past.starts)[:, None] - high)[observed].min(axis=0)
     kept = back <= steps.max() - steps.min()
     if not kept.any():
         return []
@@ -67,7 +51,10 @@ def replay(
             for b in back
         ]
     first = np.repeat(targets.starts[:-1], n_folds)
-    count = np.repeat(np.diff(targets.starts), n_folds) * (high > low).ravel()
+    count = (
+        np.repeat(np.diff(targets.starts), n_folds)
+        * ((high > low) | ~observed[:, None]).ravel()
+    )
     rows = runs.ranges(first, first + count)
     places: Any = (
         rows + np.repeat(np.tile(np.arange(n_folds), len(low)), count) * n_rows
@@ -79,7 +66,7 @@ def replay(
         places[:, None],
         past.clock,
     )
-    job = Job.plan(Source.read(y, "y")[0], past, X, low, high, fh, wanted)
+    job = Job.plan(Source.read(y, "y", like=past)[0], past, X, low, high, fh, wanted)
     rolled = roll(forecaster, job, Schedule(strict=False))
 
     series = runs.run_ids(targets.starts)

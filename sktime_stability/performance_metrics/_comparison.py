@@ -107,7 +107,13 @@ class BaseChangeMetric(BaseVintageMetric):
             "weighted": self.horizon_weight is not None,
             "signed": getattr(self, "signed", False),
             "pooled": self.pooled,
+            "unscaled": not getattr(self, "scaled", True),
         }
+        defaults = self.get_param_defaults()
+        for name in {"alpha", "quantile", "tolerance"} & defaults.keys():
+            words[f"{name}{getattr(self, name)}"] = (
+                getattr(self, name) != defaults[name]
+            )
         return [word for word, applies in words.items() if applies]
 
     def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:

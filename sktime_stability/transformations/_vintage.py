@@ -23,9 +23,10 @@ from sktime_stability.vintages._table import index_rows
 class VintageInterpolator(BaseVintageTransformer):
     """Calm stored forecasts by blending each with the previous one for its target.
 
-    It gives what :class:`~sktime_stability.OriginInterpolator` would have issued.
+    It does to stored forecasts what :class:`~sktime_stability.OriginInterpolator` does.
     It takes ``Vintages``, or, without a dead band, a frame whose last two index
-    levels are origin and target.
+    levels are origin and target. An integer origin must be named ``cutoff`` or
+    ``origin``, to tell it from a series id.
 
     Parameters
     ----------
@@ -68,7 +69,7 @@ class VintageInterpolator(BaseVintageTransformer):
     ) -> dict[str, Floats]:
         """Give new forecasts for each model. ``Vintages.transform`` calls this."""
         layout = basis.layout
-        earlier, bounds = layout.earlier(), layout.starts[layout.series_starts]
+        earlier, bounds = layout.earlier(), layout.series_rows
         if earlier.max() < 0:
             warn(
                 "Interpolation changes nothing, because no two consecutive origins of "
@@ -76,7 +77,7 @@ class VintageInterpolator(BaseVintageTransformer):
                 "than the horizon is long. To calm a forecaster, wrap it in "
                 "OriginInterpolator."
             )
-        band = None
+        band: Floats | float = 0.0
         if self.dead_band:
             band = layout.per_row(band_width(self.dead_band, basis.scale(1)))
         full = self.method == "full"
@@ -94,9 +95,9 @@ class VintageInterpolator(BaseVintageTransformer):
         index = X.index
         targets = read_times(index.get_level_values(-1), "The last index level")
         origin = np.zeros(len(X), dtype=np.int64)
-        if index.nlevels > 1:
+        if has_origins := _has_origins(index):
             origin = pd.factorize(index.get_level_values(-2), sort=True)[0]
-        series, keys = index_series(index, index.nlevels - 2)
+        series, keys = index_series(index, index.nlevels - 1 - has_origins)
         clock = Clock(targets.dtype)
         basis, order = index_rows(
             keys, series, origin, clock.encode(targets, ""), clock
@@ -109,3 +110,11 @@ class VintageInterpolator(BaseVintageTransformer):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Give parameters for sktime's estimator checks."""
         return [{}, {"weight": 0.7, "method": "partial"}]
+
+
+def _has_origins(index: pd.Index) -> bool:
+    if index.nlevels < 2:
+        return False
+    level = index.levels[-2]
+    is_time = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
+    return is_time or level.name in ("cutoff", "origin")

@@ -11,7 +11,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.vintages._clock import Clock
-from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._panel import Panel, join_levels, name_series
 from sktime_stability.vintages._steps import horizons
 
 
@@ -85,10 +85,11 @@ class Basis:
         if (history.find(series, origin, np.arange(len(series) + 1)) >= 0).all():
             return history
         order, _ = layout.by_target
-        order = order[~np.isnan(self.stated_actual[order])]
-        starts = np.searchsorted(
-            layout.per_row(layout.series)[order], np.arange(len(self.keys) + 1)
-        )
+        of_row = layout.per_row(layout.series)
+        # Values that don't follow on from the history would hide a hole in it.
+        follows = ~np.isin(of_row, self.without_recent_history())
+        order = order[(follows & ~np.isnan(self.stated_actual))[order]]
+        starts = np.searchsorted(of_row[order], np.arange(len(self.keys) + 1))
         time, values = layout.target[order], self.stated_actual[order, None]
         stated = replace(history, starts=starts, time=time, values=values)
         return history.union(stated)
@@ -101,6 +102,44 @@ class Basis:
                 history.values[:, 0], low, high, sp, power
             )
         return self._scales[sp, power]
+
+    def index(self) -> pd.MultiIndex:
+        """The rows as a pandas index of series, ``cutoff`` and ``ds``."""
+        layout, decode = self.layout, self.clock.decode
+        times = [decode(layout.per_row(layout.origin)), decode(layout.target)]
+        names = [*self.keys.names, "cutoff", "ds"]
+        return join_levels(self.keys, layout.per_row(layout.series), times, names)
+
+    def take(self, vintages: Ints) -> tuple["Basis", Ints]:
+        """Keep these vintages, which are in rising order. Also returns their rows."""
+        layout = self.layout
+        low, high = layout.starts[vintages], layout.starts[vintages + 1]
+        rows = runs.ranges(low, high)
+        kept = Layout(
+            layout.series[vintages],
+            layout.origin[vintages],
+            runs.starts_of(high - low),
+            layout.target[rows],
+        )
+        basis = replace(
+            self,
+            layout=kept,
+            history=None if self.history is None else self.known[0],
+            stated_actual=self.actual[rows] if self.has_actuals else None,
+            first_seen=None if self.first_seen is None else self.first_seen[vintages],
+        )
+        return basis, rows
+
+    def without_recent_history(self) -> Ints:
+        """The series whose history is absent, or ends before their first origin."""
+        layout, history = self.layout, self.history
+        first = layout.series_starts[:-1]
+        series = layout.series[first]
+        if history is None:
+            return series
+        end = history.starts[series + 1]
+        is_empty = end == history.starts[series]
+        return series[is_empty | (history.time[end - 1] < layout.origin[first])]
 
     def describe(self, row: int) -> str:
         """Name a row, for a message."""

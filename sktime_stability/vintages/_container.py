@@ -96,8 +96,8 @@ class Vintages:
         actual_col : str, default="y"
             The column with the observed value.
         models : list of str, optional
-            The forecast columns; by default, all the rest. Columns not listed are
-            kept, and come back from :meth:`to_frame`.
+            The forecast columns; by default, all the rest but interval bounds such
+            as ``ets-lo-80``. Other columns are kept, and come back from :meth:`to_frame`.
         window_length : int, optional
             Take scales from only this many latest values, as for a sliding window.
         """
@@ -144,6 +144,12 @@ class Vintages:
             return pd.DataFrame(columns=FAILURE_COLUMNS)
         return self._failures.copy()
 
+    @property
+    def n_missing(self) -> pd.Series:
+        """How many forecasts each model lacks."""
+        counts = {name: np.isnan(v).sum() for name, v in self._forecasts.items()}
+        return pd.Series(counts, name="n_missing").rename_axis("model")
+
     def select(self, models: str | Sequence[str]) -> "Vintages":
         """Keep only these models."""
         names = [models] if isinstance(models, str) else list(models)
@@ -187,28 +193,31 @@ class Vintages:
         """
         return _scoring.score(self._basis, self._forecasts, metrics, by)
 
-    def transform(self, transformer: Any, suffix: str | None = None) -> "Vintages":
+    def transform(self, transformer: Any) -> "Vintages":
         """Apply a transformer to every model.
 
         Parameters
         ----------
-        transformer : sktime transformer
+        transformer : sktime transformer, or dict of them by name
             One of this package's, or any other that keeps the rows. Others see
-            each vintage as a series.
-        suffix : str, optional
-            Keep the models as they are too, and add this to the new ones' names.
+            each vintage as a series. A dict keeps the models, and adds a model
+            ``<model>_<name>`` for each model and transformer.
         """
-        new = _transforming.transform(
-            transformer, self._forecasts, self._basis, self._form
-        )
-        if suffix is not None:
-            new = {f"{name}{suffix}": values for name, values in new.items()}
-            if clash := set(new) & set(self._forecasts):
-                raise ValueError(
-                    f"There is a model {clash.pop()!r} already. Choose another suffix."
-                )
-            new = self._forecasts | new
-        return Vintages(self._basis, new, self._form, self._failures)
+
+        def apply(one: Any) -> dict[str, Floats]:
+            return _transforming.transform(one, self._forecasts, self._basis)
+
+        if not isinstance(transformer, Mapping):
+            return Vintages(self._basis, apply(transformer), self._form, self._failures)
+        forecasts = dict(self._forecasts)
+        for label, one in transformer.items():
+            for model, values in apply(one).items():
+                if (name := f"{model}_{label}") in forecasts:
+                    raise ValueError(
+                        f"There is a model {name!r} already. Choose another name."
+                    )
+                forecasts[name] = values
+        return Vintages(self._basis, forecasts, self._form, self._failures)
 
     def __len__(self) -> int:
         return self._basis.layout.n_rows
@@ -216,7 +225,7 @@ class Vintages:
     def __repr__(self) -> str:
         basis = self._basis
         origins, label = np.unique(basis.layout.origin), basis.clock.label
-        gaps = {name: np.isnan(v).sum() for name, v in self._forecasts.items()}
+        gaps = self.n_missing
         models = (f"{name} ({n:,} missing)" if n else name for name, n in gaps.items())
         known = (~np.isnan(basis.actual)).sum() if basis.has_actuals else 0
         past = 0 if basis.history is None else len(basis.history.time)

@@ -121,7 +121,9 @@ def align_forecast(forecast: Panel, rows: Panel) -> Floats:
         raise ValueError(
             f"The forecast dates are not the test dates for series "
             f"{name_series(rows.keys, series)}: there is no forecast for "
-            f"{rows.describe(int(found.argmin()))}. Fill any gaps in the dates, and "
-            "give a global model series that end together."
+            f"{rows.describe(int(found.argmin()))}, and the model's last is for "
+            f"{forecast.describe(len(forecast.time) - 1)}. Index the data by periods or "
+            "consecutive integers, without gaps, and give a global model series that "
+            "end together."
         )
     return forecast.values[found]

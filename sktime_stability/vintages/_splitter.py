@@ -85,8 +85,7 @@ class TrackOrigins(BaseSplitter):
         for fold, (split, following) in enumerate(splits):
             train, test = split  # type: ignore[misc]
             if isinstance(train, pd.Series | pd.DataFrame):
-                # No target is in more vintages than there are steps in the horizon.
-                run = run or Run(depth=max(_n_steps(test) - 1, 0))
+                run = run or _start_run(train, test, following and following[0])
                 train = run.mark(train, fold, is_last=following is None)
             yield train, test
 
@@ -105,6 +104,14 @@ class TrackOrigins(BaseSplitter):
             {"cv": ExpandingWindowSplitter(fh=[1, 2, 3], initial_window=5)},
             {"cv": SlidingWindowSplitter(fh=[2, 4], window_length=3, step_length=2)},
         ]
+
+
+def _start_run(train: Any, test: Any, following: Any) -> Run:
+    step = None
+    if following is not None:
+        step = _n_steps(following[~following.index.isin(train.index)]) or None
+    # No target is in more vintages than there are steps in the horizon.
+    return Run(depth=max(_n_steps(test) - 1, 0), step=step)
 
 
 def _n_steps(test: Any) -> int:

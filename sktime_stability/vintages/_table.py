@@ -1,5 +1,6 @@
 """Vintages from a long table, and back."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,13 +9,16 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from sktime_stability._checks import warn
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.vintages import _columns as columns
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
-from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._panel import Panel, name_series
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
+
+_INTERVAL = re.compile(r"-(lo|hi)-[\d.]+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,7 @@ def read(
     frame = columns.read_table(table, needed, "The table")
     if models is None:
         models = [name for name in frame.columns if name not in form.reserved]
+        models = [name for name in models if not _INTERVAL.search(str(name))]
     if not models or set(models) & set(form.reserved):
         raise ValueError(
             f"The table needs a column of forecasts besides {form.reserved}."
@@ -82,6 +87,12 @@ def read(
     if history is not None:
         past = _read_history(history, form).check_finite("The history")
         basis = replace(basis, history=past.on(basis.keys, basis.clock, "The history"))
+        if len(stale := basis.without_recent_history()):
+            warn(
+                f"The history of series {name_series(basis.keys, stale)} is absent, or "
+                "ends before the first origin, so their scales, dead bands and actuals "
+                "are missing or out of date. Check its ids and dates."
+            )
 
     rest = [name for name in frame.columns if name not in (*form.reserved, *models)]
     others = None
@@ -139,7 +150,7 @@ def write(basis: Basis, forecasts: Mapping[str, Floats], form: TableForm) -> Any
     """A long table, sorted by series, origin and target."""
     layout, decode = basis.layout, basis.clock.decode
     series = layout.series[layout.is_last]
-    per_series = np.diff(layout.starts[layout.series_starts])
+    per_series = np.diff(layout.series_rows)
     parts: dict[str, tuple[Any, Ints | None]] = {
         name: (basis.keys.get_level_values(level)[series], per_series)
         for level, name in enumerate(form.ids)

@@ -37,10 +37,14 @@ class Ledger:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Token:
-    """A fold's place in its run. `windows` are the latest training sets, its own last."""
+    """A fold's place in its run. `windows` are the latest training sets, its own last.
+
+    `step` is the distance between the run's first two origins, if it has two.
+    """
 
     fold: int
     is_last: bool
+    step: int | None
     windows: tuple[Any, ...]
     _ledger: Ledger | None
 
@@ -58,13 +62,14 @@ class Token:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Token, (self.fold, self.is_last, self.windows, None)
+        return Token, (self.fold, self.is_last, self.step, self.windows, None)
 
 
 class Run:
     """Marks the training sets of one pass over the folds."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, step: int | None) -> None:
+        self._step = step
         self._windows: deque[Any] = deque(maxlen=depth + 1)
         self._ledger = Ledger()
 
@@ -72,7 +77,7 @@ class Run:
         """A shallow copy of the training data that carries its token."""
         self._windows.append(unmarked(y_train))
         marked = y_train.copy(deep=False)
-        token = Token(fold, is_last, tuple(self._windows), self._ledger)
+        token = Token(fold, is_last, self._step, tuple(self._windows), self._ledger)
         marked.attrs = {**y_train.attrs, _ATTRIBUTE: token}
         return marked
 

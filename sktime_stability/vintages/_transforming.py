@@ -8,8 +8,6 @@ import pandas as pd
 
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._panel import join_levels
-from sktime_stability.vintages._table import TableForm
 
 
 @runtime_checkable
@@ -23,7 +21,7 @@ class Reviser(Protocol):
 
 
 def transform(
-    transformer: Any, forecasts: Mapping[str, Floats], basis: Basis, form: TableForm
+    transformer: Any, forecasts: Mapping[str, Floats], basis: Basis
 ) -> dict[str, Floats]:
     """Apply a transformer to every model's forecasts."""
     if isinstance(transformer, type) or not hasattr(transformer, "fit_transform"):
@@ -33,10 +31,7 @@ def transform(
         )
     if isinstance(transformer, Reviser):
         return transformer.revise(forecasts, basis)
-    layout, decode = basis.layout, basis.clock.decode
-    times = [decode(layout.per_row(layout.origin)), decode(layout.target)]
-    names = [*form.ids, form.origin, form.target]
-    index = join_levels(basis.keys, layout.per_row(layout.series), times, names)
+    index = basis.index()
     result = transformer.clone().fit_transform(
         pd.DataFrame(dict(forecasts), index=index)
     )

@@ -11,6 +11,7 @@ from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import TrendForecaster
 from sktime.split import ExpandingWindowSplitter
 from sktime.transformations.boxcox import LogTransformer
+from sktime.transformations.hierarchical.aggregate import Aggregator
 
 from sktime_stability import OriginInterpolator, StabilityWarning, TrackOrigins
 from tests import slow
@@ -153,3 +154,34 @@ def test_a_series_that_fails_at_earlier_origins_is_named_and_the_rest_calmed():
 def test_bad_parameters_are_named(params):
     with pytest.raises((ValueError, TypeError), match=f"^{next(iter(params))} must be"):
         OriginInterpolator(**{"forecaster": Spy(), **params})
+
+
+def test_going_back_over_seen_data_uses_nothing_later():
+    y, cv = series(), ExpandingWindowSplitter(fh=[1, 2], initial_window=24)
+    calm = OriginInterpolator(TrendForecaster(), 0.5).fit(y[:27], fh=[1, 2])
+    found = calm.update_predict(y, cv)
+    for n in range(24, 29):
+        expected = by_hand(TrendForecaster(), y, range(20, n + 1), [1, 2])
+        np.testing.assert_allclose(found[y.index[n - 1]].dropna(), expected)
+
+
+def test_updating_series_one_by_one_equals_updating_them_together():
+    y = panel((20, 20))
+    is_new = y.index.get_level_values("ds") == "2023-12"
+    together, apart = (
+        OriginInterpolator(Spy(), 0.5).fit(y[~is_new], fh=FH) for _ in "ab"
+    )
+    together.predict()
+    for row in (0, 1):
+        apart.predict()
+        apart.update(y[is_new].iloc[[row]])
+    pd.testing.assert_frame_equal(apart.predict(), together.update(y[is_new]).predict())
+
+
+def test_totals_that_the_model_adds_are_calmed_too():
+    y = panel((20, 20))
+    found = OriginInterpolator(Aggregator() * Spy(), 0.5).fit(y, fh=FH).predict()
+    total = y["y"].groupby("ds").sum()
+    np.testing.assert_allclose(
+        found.loc["__total", "y"], by_hand(Spy(), total, range(12, 21))
+    )

@@ -85,3 +85,10 @@ def test_it_says_when_it_can_do_nothing():
         )
     with pytest.raises(ValueError, match="Pass history="):
         transformed(table_of({0: {2: 1}, 1: {2: 2}}), VintageInterpolator(dead_band=1))
+
+
+@pytest.mark.parametrize("ids", [["a", "b"], [0, 1]])
+def test_series_are_not_taken_for_origins(ids):
+    frame = pd.DataFrame({"m": [10.0, 1000]}, pd.MultiIndex.from_product([ids, [5]]))
+    with pytest.warns(StabilityWarning, match="changes nothing"):
+        pd.testing.assert_frame_equal(VintageInterpolator().fit_transform(frame), frame)

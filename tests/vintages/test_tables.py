@@ -15,7 +15,7 @@ from sktime.performance_metrics.forecasting import (
 )
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_stability import Vintages
+from sktime_stability import StabilityWarning, Vintages
 from sktime_stability.performance_metrics import (
     MeanAbsoluteChange,
     MeanAbsoluteScaledChange,
@@ -223,14 +223,14 @@ def test_repr_shows_size_and_gaps():
 
 
 def test_transform_can_keep_the_originals():
-    both = Vintages.from_frame(GOOD).transform(VintageInterpolator(0.5), suffix="_calm")
+    both = Vintages.from_frame(GOOD).transform({"calm": VintageInterpolator(0.5)})
     assert both.score(MeanAbsoluteChange()).iloc[:, 0].to_dict() == {
         "m": 1,
         "m_calm": 0.5,
     }
     assert list(both.select("m_calm").to_frame()) == [*KEYS, "m_calm"]
-    with pytest.raises(ValueError, match="Choose another suffix"):
-        both.transform(VintageInterpolator(), suffix="_calm")
+    with pytest.raises(ValueError, match="Choose another name"):
+        both.transform({"calm": VintageInterpolator()})
 
 
 @pytest.mark.filterwarnings("ignore::sktime.exceptions.FitFailedWarning")
@@ -255,3 +255,32 @@ def test_from_evaluate_reads_several_results_and_failed_folds():
         Vintages.from_evaluate(run(Spy(), return_data=False))
     with pytest.raises(ValueError, match="different folds"):
         Vintages.from_evaluate({"a": run(Spy()), "b": run(Spy(), y + 1)})
+
+
+def test_series_with_no_recent_history_are_named():
+    table = pd.concat([GOOD.assign(unique_id=name, y=50.0) for name in "abc"])
+    history = pd.concat([PAST, PAST[:2].assign(unique_id="b")])
+    with pytest.warns(StabilityWarning, match="history of series 'b', 'c' is absent"):
+        vintages = Vintages.from_frame(table, history)
+    with pytest.warns(StabilityWarning, match="leaves out 1 cases"):
+        scores = vintages.score(MeanAbsoluteScaledChange(), by="series")
+    np.testing.assert_array_equal(scores.iloc[:, 0], [1, 1, np.nan])
+
+
+def test_interval_bounds_are_not_models():
+    table = GOOD.assign(**{"m-lo-80": 0.0, "m-hi-99.5": 9.0})
+    assert Vintages.from_frame(table).models == ["m"]
+    pd.testing.assert_frame_equal(Vintages.from_frame(table).to_frame(), table)
+
+
+def test_equal_ids_are_one_series_whether_or_not_they_are_one_object():
+    table, history = ragged(0)
+    copies = [
+        "".join(list(name)) if i % 2 else name
+        for i, name in enumerate(table["unique_id"])
+    ]
+    mixed = table.assign(unique_id=pd.Series(copies, table.index, dtype=object))
+    for rows in (mixed, mixed.sort_values(KEYS)):
+        pd.testing.assert_frame_equal(
+            by_horizon(rows, history), by_horizon(table, history)
+        )

@@ -1,0 +1,42 @@
+"""Run the benchmarks, each side on one core."""
+
+import argparse
+import os
+from importlib import import_module
+
+SPEED = {
+    "tables": "tables.against_dataframes",
+    "mase": "tables.against_utilsforecast",
+    "by-series": "tables.against_sktime_metrics",
+    "theta": "backtests.theta",
+    "any-forecaster": "backtests.any_forecaster",
+    "tuning": "backtests.tuning",
+    "scaling": "tables.scaling",
+}
+QUALITY = {"auto": "auto.quality"}
+
+
+def main() -> None:
+    """Run the benchmarks named, or all those of speed."""
+    known = SPEED | QUALITY
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help=f"any of {', '.join(known)}; by default, those of speed",
+    )
+    names = parser.parse_args().names or list(SPEED)
+    if unknown := set(names) - set(known):
+        parser.error(f"no benchmark is named {unknown.pop()!r}")
+    # The libraries read these when they are imported.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ[variable] = "1"
+    if set(names) & set(SPEED):
+        import_module("benchmarks.measuring").header()
+    for name in names:
+        module, function = known[name].split(".")
+        getattr(import_module(f"benchmarks.{module}"), function)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The table and the warning for forecasts that a backtest could not make."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import some, warn
+from sktime_stability._kernels.arrays import Ints
+from sktime_stability.evaluation._planner import Result
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import FAILURE_COLUMNS
+from sktime_stability.vintages._panel import name_series
+
+
+def report(results: Mapping[str, Result], skipped: dict[int, str], basis: Basis) -> Any:
+    """List the failures and warn of them, or raise if nothing else is left."""
+    layout, tables = basis.layout, []
+
+    def table(name: str, series: Ints, origin: Any, errors: list[str]) -> pd.DataFrame:
+        columns = [name, basis.keys[series].tolist(), origin, errors]
+        return pd.DataFrame(dict(zip(FAILURE_COLUMNS, columns, strict=True)))
+
+    affected = [np.array(list(skipped), dtype=np.int64)]
+    for name, result in results.items():
+        if result.failures:
+            rows, errors = zip(*sorted(result.failures), strict=True)
+            vintage = np.searchsorted(layout.starts, rows, side="right") - 1
+            origin = basis.clock.decode(layout.origin[vintage]).astype(object)
+            tables.append(table(name, layout.series[vintage], origin, list(errors)))
+            affected.append(layout.series[vintage])
+    if tables and all(np.isnan(result.values).all() for result in results.values()):
+        raise RuntimeError(
+            f"Every forecast failed, the first with {tables[0]['error'].iloc[0]} "
+            "Pass errors='raise' for the traceback."
+        )
+    if skipped:
+        tables += [
+            table(name, affected[0], None, list(skipped.values())) for name in results
+        ]
+    if not tables:
+        return None
+    failures, series = pd.concat(tables, ignore_index=True), np.concatenate(affected)
+    models = failures["model"].unique()
+    warn(
+        f"{len(np.unique(series)):,} of {len(basis.keys):,} series lack forecasts from "
+        f"{some(map(repr, models), len(models))}: {name_series(basis.keys, series)}. "
+        f"The rest is kept, and .failures lists all causes. The first: {failures['error'].iloc[0]}"
+    )
+    return failures

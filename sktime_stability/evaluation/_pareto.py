@@ -1,0 +1,157 @@
+"""The models that no other beats on both accuracy and stability, and a choice among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import check_choice, check_number, warn
+from sktime_stability._kernels import pareto
+from sktime_stability.performance_metrics._blend import as_loss, read_pair
+from sktime_stability.vintages import Vintages
+
+
+@dataclass(frozen=True, eq=False)
+class ParetoSelection:
+    """The result of :func:`pareto_select`.
+
+    Attributes
+    ----------
+    best : str
+        The model chosen.
+    scores : pandas.DataFrame
+        For each model: ``accuracy`` and ``stability``; ``accuracy_loss`` and
+        ``stability_gain``, as fractions of the baseline's; ``n_missing``; and
+        ``on_front``.
+    baseline : str
+        The model that losses and gains are relative to.
+    """
+
+    best: str
+    scores: pd.DataFrame
+    baseline: str
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The scores of the models on the front, from most accurate to calmest."""
+        return self.scores[self.scores["on_front"]].sort_values(
+            "accuracy_loss", kind="stable"
+        )
+
+
+def check_selection(max_accuracy_loss: float, rule: str) -> None:
+    """Check the settings of a choice."""
+    check_number("max_accuracy_loss", max_accuracy_loss, 0)
+    check_choice("rule", rule, ["budget", "knee"])
+    if rule == "knee" and max_accuracy_loss:
+        raise ValueError(
+            "rule='knee' has no budget. Drop it, or drop max_accuracy_loss."
+        )
+
+
+def pareto_select(
+    vintages: Vintages,
+    accuracy: Any = None,
+    stability: Any = None,
+    *,
+    max_accuracy_loss: float = 0.0,
+    rule: str = "budget",
+    baseline: str | Sequence[str] | None = None,
+    candidates: Sequence[str] | None = None,
+) -> ParetoSelection:
+    """Choose the calmest model that an accuracy budget allows.
+
+    A model that lacks more forecasts than another candidate is never chosen.
+
+    Parameters
+    ----------
+    vintages : Vintages
+        The models' forecasts, at origins that you will not report results on.
+    accuracy : sktime metric, default=MeanAbsoluteScaledError()
+    stability : stability metric, default=MeanAbsoluteScaledChange()
+        Any of this package's. A default metric takes its ``sp`` from the other.
+    max_accuracy_loss : float, default=0.0
+        The budget, as a fraction of the baseline's score. If no candidate is within
+        it, the most accurate is chosen, with a warning.
+    rule : {"budget", "knee"}, default="budget"
+        "knee" takes the point of the front that lies furthest beyond the line
+        between its two ends.
+    baseline : str or list of str, optional
+        The most accurate of these models is the baseline; by default, of all.
+    candidates : list of str, optional
+        The models to choose among; by default, all.
+
+    Returns
+    -------
+    ParetoSelection
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime.performance_metrics.forecasting import MeanAbsoluteError
+    >>> from sktime_stability import Vintages, pareto_select
+    >>> from sktime_stability.performance_metrics import MeanAbsoluteChange
+    >>> table = pd.DataFrame({"unique_id": "tea", "cutoff": [1, 2], "ds": 3, "y": 100})
+    >>> vintages = Vintages.from_frame(table.assign(sharp=[90, 110], calm=[89, 89]))
+    >>> metrics = MeanAbsoluteError(), MeanAbsoluteChange()
+    >>> pareto_select(vintages, *metrics).best
+    'sharp'
+    >>> pareto_select(vintages, *metrics, max_accuracy_loss=0.1).best
+    'calm'
+    """
+    check_selection(max_accuracy_loss, rule)
+    metrics = dict(
+        zip(("accuracy", "stability"), read_pair(accuracy, stability), strict=True)
+    )
+    baselines = vintages.select(
+        vintages.models if baseline is None else baseline
+    ).models
+    candidates = vintages.select(
+        vintages.models if candidates is None else candidates
+    ).models
+    missing = vintages.n_missing
+    # Scoring only these keeps one model's gaps from hiding cases from the rest.
+    complete = missing.index[missing <= missing[candidates].min()].tolist()
+    scores = (
+        vintages.select(complete).score(metrics)[list(metrics)].reindex(missing.index)
+    )
+    error, change = (as_loss(metric, scores[name]) for name, metric in metrics.items())
+
+    valid = np.isfinite(error) & np.isfinite(change)
+    eligible = valid & valid.index.isin(candidates)
+    if not eligible.any():
+        raise ValueError(
+            "No candidate has both scores. Selection needs forecasts, actuals, and a "
+            "horizon that reaches further than the step between origins."
+        )
+    bases = valid & valid.index.isin(baselines)
+    if not bases.any():
+        raise ValueError(
+            f"The baseline {baselines} has no score, or lacks forecasts that the "
+            "candidates have. Choose another."
+        )
+    base = error[bases].idxmin()
+    scores["accuracy_loss"] = pareto.relative(error.to_numpy(), error[base])
+    scores["stability_gain"] = 0.0 - pareto.relative(change.to_numpy(), change[base])
+    scores["n_missing"] = missing
+    front = error.index[eligible][
+        pareto.front(error[eligible].to_numpy(), change[eligible].to_numpy())
+    ]
+    scores["on_front"] = scores.index.isin(front)
+
+    if rule == "knee":
+        best = front[pareto.knee(error[front].to_numpy(), change[front].to_numpy())]
+    elif len(
+        within := front[scores["accuracy_loss"][front] <= max_accuracy_loss + 1e-12]
+    ):
+        best = change[within].idxmin()
+    else:
+        best = front[0]
+        warn(
+            f"No candidate is within max_accuracy_loss={max_accuracy_loss}. The most "
+            f"accurate is chosen, and loses {scores['accuracy_loss'][best]:.2%}. Raise "
+            "the budget, or add gentler settings such as weight=0."
+        )
+    return ParetoSelection(best, scores, base)

@@ -1,0 +1,159 @@
+"""Turning models into the fewest fits: stabilizers are applied to shared forecasts."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.evaluation import _dispatch, _models
+from sktime_stability.evaluation._rolling import Failure, Rolled, Schedule
+from sktime_stability.evaluation._stage import Stage, lead_in
+
+
+class Result(NamedTuple):
+    """A forecast for each row of a stage, and why some are missing."""
+
+    values: Floats
+    failures: list[Failure]
+
+
+Promise = Callable[[], Result]
+
+
+@dataclass
+class Planner:
+    """Collects the fits that models need, runs each once, and builds the results."""
+
+    schedule: Schedule
+    tasks: dict[Hashable, _dispatch.Task] = field(default_factory=dict)
+    _rolled: list[Rolled] = field(default_factory=list)
+    _lead_ins: dict[Hashable, list[Stage]] = field(default_factory=dict)
+
+    def forecast(
+        self, models: Mapping[str, Any], stage: Stage, **where: Any
+    ) -> dict[str, Result]:
+        """Every model's forecasts. `where` has the backend's options."""
+        promises = {name: self._promise(name, m, stage) for name, m in models.items()}
+        self._rolled = _dispatch.run(list(self.tasks.values()), **where)
+        return {name: promise() for name, promise in promises.items()}
+
+    def _promise(self, name: str, model: Any, stage: Stage) -> Promise:
+        if not hasattr(model, "take_apart"):
+            return self._fitted(name, model, stage)
+        parts, reviser = model.take_apart()
+        learns = hasattr(reviser, "learn")
+        # Where the stabilizer would do more than post-process, it runs as it is.
+        refits_parts = self.schedule.update_params and not _models.takes_new_data(model)
+        if refits_parts or (
+            learns and (self.schedule.refit_every != 1 or stage.origins_differ)
+        ):
+            return self._fitted(name, model, stage)
+        stages = [
+            *(self._lead_in(stage, model.step, reviser.n_origins) if learns else []),
+            stage,
+        ]
+        promises = [
+            {key: self._promise(name, part, s) for key, part in parts.items()}
+            for s in stages
+        ]
+
+        def result() -> Result:
+            results = [
+                {key: promise() for key, promise in own.items()} for own in promises
+            ]
+            if learns:
+                values = _learned(reviser, stages, results)
+            else:
+                raw = {key: part.values for key, part in results[-1].items()}
+                (values,) = reviser.revise(raw, stage.basis).values()
+            failures = {
+                f.row: f for part in results[-1].values() for f in part.failures
+            }
+            starts = stage.basis.layout.starts
+            lacking = set(
+                starts[:-1][
+                    np.logical_or.reduceat(np.isnan(values), starts[:-1])
+                ].tolist()
+            )
+            return Result(values, [f for row, f in failures.items() if row in lacking])
+
+        return result
+
+    def _lead_in(self, stage: Stage, step: int, n_origins: int) -> list[Stage]:
+        """The origins before a stage that a learner would forecast for itself."""
+        key = id(stage), stage.step or step, n_origins
+        if key not in self._lead_ins:
+            low, steps = stage.low[:, 0], stage.fh[0]
+            high = np.where(stage.n_test[:, 0] > 0, stage.high[:, 0], low)
+            stages = (
+                Stage.before(stage.y, stage.X, stage.past, low, high, steps, back)
+                for back in lead_in(steps, *key[1:])
+            )
+            self._lead_ins[key] = [s for s in stages if s is not None]
+        return self._lead_ins[key]
+
+    def _fitted(self, name: str, model: Any, stage: Stage) -> Promise:
+        key = id(stage), _models.signature(model)
+        if key not in self.tasks:
+            job = (
+                stage.job
+                if model.get_tag("capability:exogenous")
+                else replace(stage.job, X=None)
+            )
+            schedule = self._schedule_for(name, model, stage)
+            self.tasks[key] = _dispatch.Task(len(self.tasks), model, job, schedule)
+        number = self.tasks[key].number
+
+        @cache
+        def result() -> Result:
+            rolled = self._rolled[number]
+            return Result(
+                rolled.table(stage.basis.layout.n_rows, 1)[:, 0], rolled.failures
+            )
+
+        return result
+
+    def _schedule_for(self, name: str, model: Any, stage: Stage) -> Schedule:
+        schedule = self.schedule
+        if any(stage is s for stages in self._lead_ins.values() for s in stages):
+            # Early origins may be too short for the model, which is no fault.
+            return replace(schedule, raise_errors=False)
+        if _models.scope(model) == "panel" and stage.origins_differ:
+            warn(
+                f"{name!r} sees the whole panel, but the series' origins differ within a "
+                "fold, so it may learn from dates after a series' origin. Use a cv that "
+                "cuts all series at one date."
+            )
+        if schedule.refit_every == 1 or _models.takes_new_data(model):
+            return schedule
+        if schedule.refit_every is not None:
+            warn(f"{name!r} is retrained at every origin: its update ignores new data.")
+            return replace(schedule, refit_every=1)
+        if not (schedule.update_params and hasattr(model, "take_apart")):
+            warn(
+                f"The update of {name!r} ignores new data, so it will look more stable "
+                "than it is. Use strategy='refit'."
+            )
+        return schedule
+
+
+def _learned(
+    learner: Any, stages: list[Stage], results: list[dict[str, Result]]
+) -> Floats:
+    """A learner's forecasts at the last stage, with the earlier ones to learn from."""
+    whole = Stage.join(stages)
+    bounds = np.cumsum([stage.n_test.shape[1] for stage in stages])
+    stage_of_row = np.searchsorted(bounds, whole.fold_of_row, side="right")
+    place = np.argsort(np.argsort(stage_of_row, kind="stable"))
+    raw = {
+        key: np.concatenate([own[key].values for own in results])[place]
+        for key in results[0]
+    }
+    live = stage_of_row == len(stages) - 1
+    return learner.revise_from(raw, whole.basis, live[whole.basis.layout.starts[:-1]])[
+        live
+    ]

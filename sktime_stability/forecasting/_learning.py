@@ -1,0 +1,51 @@
+"""Stabilizers that learn their settings from a backtest inside the training data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sktime_stability._checks import check_count
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.evaluation._dispatch import check_backend
+from sktime_stability.forecasting._archive import Archive
+from sktime_stability.forecasting._base import BaseStabilizer
+from sktime_stability.forecasting._horizon import steps_of
+from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._token import Token
+
+
+class BaseLearningStabilizer(BaseStabilizer):
+    """Feeds the learner from `take_apart` with an archive of its parts' forecasts.
+
+    Subclasses have the parameters `n_origins`, `step`, `backend` and `backend_params`.
+    """
+
+    scope = "panel"
+
+    def __post_init__(self) -> None:
+        check_count("n_origins", self.n_origins, 2)
+        check_count("step", self.step)
+        check_backend(self.backend)
+
+    def _adopt(self, learned: Any) -> None:
+        """Set the fitted attributes from the learner's settings."""
+        raise NotImplementedError
+
+    def _learn(self, token: Token | None) -> None:
+        record, (models, learner) = self._record, self.take_apart()
+        (y, X), steps = self._history.known(), steps_of(self.fh, self.cutoff)
+        where = {"backend": self.backend, "backend_params": self.backend_params}
+        # Without a forecast since the last time, the archive would only grow stale.
+        if record.archive is None or not record.archive.is_fresh:
+            step = token.step if token and token.step else self.step
+            archive = Archive.start(models, y, X, steps, step, learner.n_origins, where)
+        else:
+            archive = record.archive.advanced(models, y, steps, where)
+        record.archive, evidence = archive.evidence(
+            self._history.origins, learner.n_origins
+        )
+        record.learned = learner.learn(evidence, record.learned)
+        self._adopt(record.learned)
+
+    def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:
+        record = self._record
+        record.archive = record.archive.with_vintage(forecasts, rows, self._window, X)

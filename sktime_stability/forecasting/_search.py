@@ -1,0 +1,233 @@
+"""Tuning for accuracy and stability at once."""
+
+from typing import Any
+
+import pandas as pd
+from sklearn.model_selection import ParameterGrid
+from sktime.forecasting.base import BaseForecaster
+from sktime.forecasting.naive import NaiveForecaster
+from sktime.performance_metrics.forecasting import MeanAbsoluteError
+from sktime.split import ExpandingGreedySplitter
+
+from sktime_stability.evaluation import _models, backtest, pareto_select
+from sktime_stability.evaluation._pareto import check_selection
+from sktime_stability.forecasting._base import DATA_TAGS
+from sktime_stability.forecasting._blending import BaseInterpolator
+from sktime_stability.forecasting._horizon import plain_horizon
+from sktime_stability.forecasting._interpolator import OriginInterpolator
+from sktime_stability.performance_metrics import Congruence
+from sktime_stability.performance_metrics._blend import read_pair
+from sktime_stability.vintages._panel import PANDAS_MTYPES
+from sktime_stability.vintages._splitter import check_splitter
+
+_SHARED_ABILITIES = [
+    "capability:insample",
+    "capability:missing_values",
+    "capability:pred_int",
+    "capability:pred_int:insample",
+]
+
+
+class ParetoSearchCV(BaseForecaster):
+    """Grid search for the calmest forecaster that an accuracy budget allows.
+
+    It backtests every candidate, finds those that no other beats on both accuracy
+    and stability, picks one, and fits it on all the data. Candidates that differ
+    only in a stabilizer's settings share the fits of their base model.
+
+    The baseline is the most accurate model with its interpolator taken off.
+
+    Parameters
+    ----------
+    forecaster : sktime forecaster
+        The model to tune. To search over models too, put them in the grid, as in
+        ``{"forecaster": [theta, ets], "weight": [0, 0.3]}``.
+    cv : sktime splitter
+        The validation origins. It needs no ``TrackOrigins``.
+    param_grid : dict or list of dict
+        The values to try for each parameter, as in ``ForecastingGridSearchCV``.
+    accuracy, stability, max_accuracy_loss, rule
+        The metrics and the choice, as in :func:`pareto_select`.
+    refit : bool, default=True
+        Whether to fit the choice on all the data, which ``predict`` needs.
+    strategy, refit_every, backend, backend_params, progress
+        How to backtest, as in :func:`backtest`.
+
+    Attributes
+    ----------
+    cv_results_ : pandas.DataFrame
+        Each candidate's ``params`` and its scores, as in ``ParetoSelection``.
+    front_ : pandas.DataFrame
+        The rows that are on the front, from most accurate to calmest.
+    best_index_ : int
+    best_params_ : dict
+    best_forecaster_ : sktime forecaster
+        The choice. ``update`` goes to it, and does not search again.
+    vintages_ : Vintages
+        The backtest, with models named by their row in `cv_results_`.
+
+    Examples
+    --------
+    >>> from sktime.datasets import load_airline
+    >>> from sktime.forecasting.naive import NaiveForecaster
+    >>> from sktime.split import ExpandingGreedySplitter
+    >>> from sktime_stability import OriginInterpolator, ParetoSearchCV
+    >>> search = ParetoSearchCV(
+    ...     OriginInterpolator(NaiveForecaster(strategy="mean", window_length=12)),
+    ...     cv=ExpandingGreedySplitter(test_size=3, folds=12, step_length=1),
+    ...     param_grid={"weight": [0.0, 0.3, 0.6, 0.9]},
+    ...     max_accuracy_loss=0.05,
+    ... )
+    >>> search.fit(load_airline(), fh=[1, 2, 3]).best_params_
+    {'weight': 0.9}
+    """
+
+    _tags = {
+        "authors": "sktime-stability developers",
+        "y_inner_mtype": ["pd.Series", *PANDAS_MTYPES],
+        "X_inner_mtype": PANDAS_MTYPES,
+        "capability:pred_int": True,
+        "capability:update": True,
+        "requires-fh-in-fit": False,
+    }
+
+    def __init__(
+        self,
+        forecaster: BaseForecaster,
+        cv: Any,
+        param_grid: Any,
+        accuracy: Any = None,
+        stability: Any = None,
+        max_accuracy_loss: float = 0.0,
+        rule: str = "budget",
+        refit: bool = True,
+        strategy: str = "refit",
+        refit_every: int = 1,
+        backend: str | None = None,
+        backend_params: dict[str, Any] | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.forecaster = forecaster
+        self.cv = cv
+        self.param_grid = param_grid
+        self.accuracy = accuracy
+        self.stability = stability
+        self.max_accuracy_loss = max_accuracy_loss
+        self.rule = rule
+        self.refit = refit
+        self.strategy = strategy
+        self.refit_every = refit_every
+        self.backend = backend
+        self.backend_params = backend_params
+        self.progress = progress
+        super().__init__()
+
+    def __dynamic_tags__(self) -> None:
+        _models.check_forecaster(self.forecaster, "forecaster")
+        self.clone_tags(self.forecaster, [*DATA_TAGS, *_SHARED_ABILITIES])
+        # A model in the grid may use X, or need fh, where `forecaster` does not.
+        models = [
+            part for part in _models.parts(self) if isinstance(part, BaseForecaster)
+        ]
+        needs_fh = self.refit and any(m.get_tag("requires-fh-in-fit") for m in models)
+        uses_X = any(m.get_tag("capability:exogenous") for m in models)
+        self.set_tags(
+            **{"capability:exogenous": uses_X, "requires-fh-in-fit": needs_fh}
+        )
+
+    def __post_init__(self) -> None:
+        check_splitter(self.cv)
+        check_selection(self.max_accuracy_loss, self.rule)
+        read_pair(self.accuracy, self.stability)
+
+    def _fit(self, y: Any, X: Any, fh: Any) -> "ParetoSearchCV":
+        grid = list(ParameterGrid(self.param_grid))
+        if not grid:
+            raise ValueError("param_grid is empty. Give it values to try.")
+        candidates = {str(i): self._candidate(params) for i, params in enumerate(grid)}
+        distinct = {
+            _models.signature(m): m for m in map(_unstabilized, candidates.values())
+        }
+        bases = {f"base {i}": base for i, base in enumerate(distinct.values())}
+        options = ["strategy", "refit_every", "backend", "backend_params", "progress"]
+        self.vintages_ = backtest(
+            candidates | bases,
+            y,
+            self.cv,
+            X,
+            **{name: getattr(self, name) for name in options},
+        )
+        selection = pareto_select(
+            self.vintages_,
+            self.accuracy,
+            self.stability,
+            max_accuracy_loss=self.max_accuracy_loss,
+            rule=self.rule,
+            baseline=list(bases),
+            candidates=list(candidates),
+        )
+        scores = selection.scores.loc[list(candidates)].reset_index(drop=True)
+        self.cv_results_ = pd.concat([pd.DataFrame({"params": grid}), scores], axis=1)
+        self.front_ = self.cv_results_.loc[
+            selection.front.index.astype(int).rename(None)
+        ]
+        self.best_index_ = int(selection.best)
+        self.best_params_ = grid[self.best_index_]
+        self.best_forecaster_ = candidates[selection.best]
+        if self.refit:
+            self.best_forecaster_.fit(
+                y, X=X, fh=None if fh is None else plain_horizon(fh)
+            )
+        return self
+
+    def _candidate(self, params: dict[str, Any]) -> BaseForecaster:
+        # Nested settings would otherwise be written into the grid's own estimators.
+        own = {k: v.clone() if hasattr(v, "clone") else v for k, v in params.items()}
+        return self.forecaster.clone().set_params(**own).clone()
+
+    @property
+    def _best(self) -> BaseForecaster:
+        if not self.refit:
+            raise RuntimeError("To forecast with ParetoSearchCV, pass refit=True.")
+        return self.best_forecaster_
+
+    def _predict(self, fh: Any, X: Any) -> Any:
+        return self._best.predict(plain_horizon(fh), X=X)
+
+    def _predict_interval(self, fh: Any, X: Any, coverage: list[float]) -> Any:
+        return self._best.predict_interval(plain_horizon(fh), X=X, coverage=coverage)
+
+    def _predict_quantiles(self, fh: Any, X: Any, alpha: list[float]) -> Any:
+        return self._best.predict_quantiles(plain_horizon(fh), X=X, alpha=alpha)
+
+    def _update(
+        self, y: Any, X: Any = None, update_params: bool = True
+    ) -> "ParetoSearchCV":
+        self._best.update(y, X=X, update_params=update_params)
+        return self
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        cv = ExpandingGreedySplitter(test_size=2, folds=2, step_length=1)
+        return [
+            {
+                "forecaster": OriginInterpolator(NaiveForecaster()),
+                "cv": cv,
+                "param_grid": {"weight": [0.0, 0.5]},
+            },
+            {
+                "forecaster": NaiveForecaster(),
+                "cv": cv,
+                "param_grid": {"strategy": ["last", "mean"]},
+                "accuracy": MeanAbsoluteError(),
+                "stability": Congruence(),
+                "rule": "knee",
+            },
+        ]
+
+
+def _unstabilized(forecaster: BaseForecaster) -> BaseForecaster:
+    while isinstance(forecaster, BaseInterpolator):
+        forecaster = forecaster.forecaster
+    return forecaster

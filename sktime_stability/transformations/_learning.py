@@ -1,0 +1,64 @@
+"""Transformers that learn, at each origin, from the vintages that have played out."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability.vintages._basis import Basis
+
+
+class Evidence(NamedTuple):
+    """Past forecasts by model, all of whose actuals were known in time."""
+
+    forecasts: dict[str, Floats]
+    basis: Basis
+
+
+class Learner(Protocol):
+    """A stabilizer whose settings come from each series' last `n_origins` vintages."""
+
+    n_origins: int
+
+    def learn(self, evidence: Evidence | None, before: Any) -> Any:
+        """New settings, given those of the origin before, or None at the first."""
+
+    def revise_from(
+        self, forecasts: Mapping[str, Floats], basis: Basis, live: Mask
+    ) -> Floats:
+        """One forecast for each row. Vintages that are not `live` only serve to learn."""
+
+
+def played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
+    """Each series' last vintages whose whole horizon had passed by `now`.
+
+    A vintage that is only partly known would stress the first steps.
+    """
+    layout = basis.layout
+    done = np.flatnonzero(layout.target[layout.starts[1:] - 1] <= now)
+    end = np.searchsorted(layout.series[done], layout.series[done], side="right")
+    return done[end - np.arange(len(done)) <= n_origins]
+
+
+def gather(
+    forecasts: Mapping[str, Floats], basis: Basis, vintages: Ints
+) -> Evidence | None:
+    """The evidence in these vintages, if there are any."""
+    if len(vintages) == 0:
+        return None
+    kept, rows = basis.take(vintages)
+    return Evidence({name: values[rows] for name, values in forecasts.items()}, kept)
+
+
+def follow(
+    learner: Learner, forecasts: Mapping[str, Floats], basis: Basis, live: Mask
+) -> Iterator[tuple[Ints, Any]]:
+    """Go through the origins by date, giving the rows of each and the settings for them."""
+    layout, settings = basis.layout, None
+    for now in np.unique(layout.origin[live]):
+        evidence = gather(forecasts, basis, played_out(basis, now, learner.n_origins))
+        settings = learner.learn(evidence, settings)
+        own = np.flatnonzero(live & (layout.origin == now))
+        yield runs.ranges(layout.starts[own], layout.starts[own + 1]), settings

@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sktime.split import ExpandingGreedySplitter
+
+from sktime_stability import StabilityWarning, StatsForecastPanel, Vintages, backtest
+from tests.data import exogenous, hierarchy, panel, series
+
+statsforecast = pytest.importorskip("statsforecast")
+models = pytest.importorskip("statsforecast.models")
+
+CV = ExpandingGreedySplitter(test_size=3, folds=5, step_length=1)
+Y = panel((30, 36, 33), index="date", ends=["2023-12-01", "2022-05-01", "2023-12-01"])
+
+
+def engine(model):
+    return statsforecast.StatsForecast([model], freq="MS")
+
+
+@pytest.mark.parametrize("refit_every", [1, 2])
+def test_a_backtest_is_statsforecasts_cross_validation(refit_every):
+    model = models.AutoETS(model="ANN", alias="m")
+    table = engine(model).cross_validation(
+        df=Y.reset_index(), h=3, n_windows=5, refit=refit_every == 1 or refit_every
+    )
+    found = backtest({"m": StatsForecastPanel(model)}, Y, CV, refit_every=refit_every)
+    pd.testing.assert_frame_equal(
+        found.to_frame(), Vintages.from_frame(table).to_frame(), rtol=1e-9
+    )
+
+
+def test_intervals_and_exogenous_data_are_statsforecasts():
+    model, X = models.ARIMA((1, 0, 0), alias="m"), exogenous(Y)
+    ahead = Y.groupby(level=0).tail(3).index
+    fitted = StatsForecastPanel(model).fit(Y.drop(ahead), X.drop(ahead))
+    expected = (
+        engine(model)
+        .forecast(
+            df=Y.join(X).drop(ahead).reset_index(),
+            h=3,
+            X_df=X.loc[ahead].reset_index(),
+            level=[57, 95],
+        )
+        .set_index(["unique_id", "ds"])
+    )
+    found = fitted.predict_interval([1, 2, 3], X.loc[ahead], coverage=[0.95, 0.57])
+    np.testing.assert_allclose(
+        found, expected[["m-lo-95", "m-hi-95", "m-lo-57", "m-hi-57"]]
+    )
+    assert found.index.equals(expected.index)
+    median = fitted.predict_quantiles([1, 2, 3], X.loc[ahead], alpha=[0.5])
+    np.testing.assert_allclose(median.iloc[:, 0], expected["m"])
+    with pytest.raises(ValueError, match="X has no value for series 's2'"):
+        fitted.predict([1, 2, 3], X.loc[ahead[:-1]])
+
+
+@pytest.mark.parametrize(
+    "y", [series(), series(index="date"), series(index="int"), hierarchy()]
+)
+def test_steps_with_gaps_land_on_sktimes_dates(y):
+    from sktime.forecasting.naive import NaiveForecaster
+
+    found = StatsForecastPanel(models.RandomWalkWithDrift()).fit(y).predict([2, 5])
+    expected = NaiveForecaster("drift").fit(y).predict([2, 5])
+    assert found.index.tolist() == expected.index.tolist()
+    np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("model", [models.Naive(), models.WindowAverage(1)], ids=str)
+def test_update_uses_the_new_data(model):
+    y = series()
+    fitted = StatsForecastPanel(model).fit(y[:-2]).update(y[-2:], update_params=False)
+    assert fitted.predict(1).tolist() == [y.iloc[-1]]
+
+
+def test_a_series_that_fails_is_named_and_the_rest_kept():
+    y, model = panel((30, 9, 30, 30)), StatsForecastPanel(models.AutoETS(model="AAN"))
+    with pytest.warns(StabilityWarning, match="1 of 4 series.*cannot fit series 's1'"):
+        table = (
+            backtest({"m": model}, y, CV).to_frame().set_index("unique_id").drop("s1")
+        )
+    expected = (
+        backtest({"m": model}, y.drop("s1"), CV).to_frame().set_index("unique_id")
+    )
+    pd.testing.assert_frame_equal(table, expected)
+
+
+def test_a_class_is_refused():
+    with pytest.raises(TypeError, match="must be a statsforecast model"):
+        StatsForecastPanel(models.Naive)
