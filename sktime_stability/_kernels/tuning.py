@@ -55,13 +55,19 @@ def choose(
     base = grid[..., 0]
     on_grid = effect(counts, base, grid)
     between = np.kron(_between(len(WEIGHTS)), _between(len(BANDS)))
-    gain, loss = on_grid.gain @ between.T, expected_loss(on_grid, WEIGHTS.repeat(len(BANDS))) @ between.T
+    gain, loss = (
+        on_grid.gain @ between.T,
+        expected_loss(on_grid, WEIGHTS.repeat(len(BANDS))) @ between.T,
+    )
     best = np.where(loss <= budget, gain, -np.inf).argmax(axis=1)
     settings = between[best].mean(axis=0).reshape(len(WEIGHTS), len(BANDS))
     weight, band = settings.sum(axis=1) @ WEIGHTS, settings.sum(axis=0) @ BANDS
     for strength in np.linspace(1, 0, 20, endpoint=False):
         found = float(strength * weight), float(strength * band)
-        if expected_loss(effect(counts, base, totals_at(*found)), found[0])[0] <= budget:
+        if (
+            expected_loss(effect(counts, base, totals_at(*found)), found[0])[0]
+            <= budget
+        ):
             return found
     return 0.0, 0.0
 

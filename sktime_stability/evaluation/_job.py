@@ -67,6 +67,14 @@ class Source:
         times = frame.index.get_level_values(-1)
         if isinstance(times, pd.DatetimeIndex):
             times = pd.DatetimeIndex(times, freq="infer")
+        elif (
+            times.dtype.kind == "i"
+            and len(times)
+            and times[-1] - times[0] == len(times) - 1
+        ):
+            times = pd.RangeIndex(
+                times[0], times[-1] + 1, name=times.name
+            )  # checks faster
         frame = frame.set_axis(times)
         squeeze = squeeze and frame.shape[1] == 1
         return Source(frame.iloc[:, 0] if squeeze else frame, self.starts)
