@@ -20,7 +20,9 @@ class Evidence(NamedTuple):
 class Learner(Protocol):
     """A stabilizer whose settings come from each series' last `n_origins` vintages."""
 
-    n_origins: int
+    @property
+    def n_origins(self) -> int:
+        """How many vintages it learns from."""
 
     def learn(self, evidence: Evidence | None, before: Any) -> Any:
         """New settings, given those of the origin before, or None at the first."""

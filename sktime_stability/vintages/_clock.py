@@ -14,13 +14,12 @@ _MEND = "Convert it with pandas.to_datetime(column, format=...)."
 def read_times(values: Any, what: str) -> pd.Index:
     """Dates, periods or integers, from a column that may hold them loosely typed."""
     times = pd.Index(values, copy=False)
-    if not isinstance(times.dtype, np.dtype) or times.dtype.kind not in "iu":
-        if times.hasnans:
-            missing = np.flatnonzero(times.isna())
-            raise ValueError(
-                f"{what} is empty in {len(missing):,} rows, first in row "
-                f"{missing[0]} (from 0). Fill or drop those rows."
-            )
+    if times.hasnans:
+        missing = np.flatnonzero(times.isna())
+        raise ValueError(
+            f"{what} is empty in {len(missing):,} rows, first in row {missing[0]} "
+            "(from 0). Fill or drop those rows."
+        )
     if isinstance(times, pd.DatetimeIndex | pd.PeriodIndex):
         return times
     if times.dtype.kind in "iu" or (times.dtype.kind == "f" and (times % 1 == 0).all()):
