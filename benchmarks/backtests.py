@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.model_selection import ForecastingGridSearchCV
+from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.statsforecast import StatsForecastAutoTheta
 from sktime.forecasting.theta import ThetaForecaster
 from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
@@ -51,7 +52,7 @@ def theta() -> None:
     y, job = load_m3(n_series=200), "Theta with `StatsForecastPanel`"
     # sktime's adapter wraps AutoTheta; naming the model makes it plain Theta.
     adapter = StatsForecastAutoTheta(season_length=12, model="STM")
-    ours = _ours(StatsForecastPanel(AutoTheta(season_length=12, model="STM")), y, 3)
+    ours = _ours(StatsForecastPanel(AutoTheta(season_length=12, model="STM")), y)
     _compare(job, "`evaluate` with sktime's adapter", _stock(adapter, y), ours, "8x")
 
     model, sales = Theta(season_length=12), y.reset_index()
@@ -85,9 +86,17 @@ def any_forecaster() -> None:
     y, model = load_m3(n_series=200), ThetaForecaster(sp=12)
     stock = _stock(model, y)
     _compare("sktime's `ThetaForecaster`", "`evaluate`", stock, _ours(model, y), "1.3x")
+    naive = NaiveForecaster(strategy="drift")
+    _compare(
+        "sktime's `NaiveForecaster`",
+        "`evaluate`",
+        _stock(naive, y),
+        _ours(naive, y),
+        "1.3x",
+    )
     calm = _stock(OriginInterpolator(model, dead_band=0.2), y, TrackOrigins(CV))
     report(
-        "`OriginInterpolator` on that, in `evaluate`",
+        "`OriginInterpolator` on Theta, in `evaluate`",
         "its base model",
         stock,
         calm,

@@ -1,6 +1,8 @@
 """Timing, peak memory, and the table that reports them."""
 
+import ctypes
 import gc
+import platform
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +26,7 @@ def measure(job: Callable[[], Any], repeats: int = 1) -> Measured:
     for _ in range(repeats):
         del result
         gc.collect()
+        _release_freed_memory()
         samples, done = [process.memory_info().rss], threading.Event()
 
         def watch(samples: list[int] = samples, done: threading.Event = done) -> None:
@@ -42,6 +45,12 @@ def measure(job: Callable[[], Any], repeats: int = 1) -> Measured:
             watcher.join()
         peaks.append(max(samples) - samples[0])
     return Measured(result, min(times), max(peaks) / 1e6)
+
+
+def _release_freed_memory() -> None:
+    """Keep glibc from serving one job out of what the last one freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def check_equal(ours: Any, theirs: Any, rtol: float = 1e-9) -> None:

@@ -168,9 +168,7 @@ def against_utilsforecast() -> None:
     """MASE, with each origin's own scale."""
     table, history = make_tables(48_000)
     metric = sk.MeanAbsoluteScaledError(sp=12)
-    ours = measure(
-        lambda: Vintages.from_frame(table, history).score(metric).iloc[0, 0], 3
-    )
+    ours = measure(lambda: Vintages.from_frame(table, history).score(metric).iloc[0, 0])
     theirs = measure(lambda: mase(table, ["model"], 12, history)["model"].mean())
     check_equal(ours.result, theirs.result)
     report("MASE", "utilsforecast", theirs, ours, "15x, under 600 MB")
@@ -190,7 +188,7 @@ def against_sktime_metrics() -> None:
     }.items():
         past, extra = (history, {"y_train": train}) if name == "MASE" else (None, {})
         each = metric.clone().set_params(multilevel="raw_values")
-        theirs = measure(partial(each, actual, forecast, **extra), 2)
+        theirs = measure(partial(each, actual, forecast, **extra), 3)
         ours = measure(
             lambda m=metric, p=past: Vintages.from_frame(table, p).score(
                 m, by="series"

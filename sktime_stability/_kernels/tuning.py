@@ -24,6 +24,7 @@ class Effect(NamedTuple):
 
     gain: Floats
     loss: Floats
+    n_units: int
 
 
 def resample_counts(n_units: int) -> Floats:
@@ -40,7 +41,9 @@ def effect(counts: Floats, base: Floats, totals: Floats) -> Effect:
         # A model with no error at all gives infinite losses, which cannot be averaged.
         return np.minimum(pareto.relative((counts @ new).T, counts @ old), 1e6).T
 
-    return Effect(-relative(totals[1], base[1]), relative(totals[0], base[0]))
+    return Effect(
+        -relative(totals[1], base[1]), relative(totals[0], base[0]), counts.shape[1]
+    )
 
 
 def choose(
@@ -80,6 +83,8 @@ def expected_loss(found: Effect, weight: Floats | float) -> Floats:
     typical = TYPICAL_COST * found.gain[0] ** 2 * (1 + WEIGHT_COST * weight)
     noise = found.loss[1:].var(axis=0)
     doubt = noise / np.maximum(noise + (SPREAD * typical) ** 2, 1e-24)
+    # Very few units understate their own spread, and one has none.
+    doubt = np.maximum(doubt, 1 / found.n_units)
     return found.loss + doubt * (typical - found.loss)
 
 

@@ -27,6 +27,15 @@ _RELAYS = (
     TransformerPipeline,
 )
 
+_KNOWN_TO_UPDATE = {
+    "BoxCoxTransformer",
+    "Deseasonalizer",
+    "ForecastByLevel",
+    "ForecastingGridSearchCV",
+    "NaiveForecaster",
+    "TabularToSeriesAdaptor",
+}
+
 Scope = Literal["series", "chunk", "panel"]
 
 
@@ -80,15 +89,24 @@ def widest(scopes: list[Scope]) -> Scope:
     return "panel" if "panel" in scopes else "chunk" if "chunk" in scopes else "series"
 
 
-def takes_new_data(forecaster: Any) -> bool:
-    """Whether ``update`` uses the data that it is given, and not only its last date.
+def takes_new_data(estimator: Any) -> bool:
+    """Whether ``update`` brings the forecast up to date with the data that it is given.
 
-    sktime's statsmodels adapters are tagged as updatable, but keep their old state.
+    Many of sktime's own estimators are tagged as updatable but keep their old state,
+    so of those only the ones known to work count. Others are taken at their word.
     """
-    needs = str(forecaster.get_tag("python_dependencies", None, raise_error=False))
-    inner = [part for part in parts(forecaster) if isinstance(part, BaseForecaster)]
-    updates = forecaster.get_tag("capability:update") or type(forecaster) in _RELAYS
-    return updates and "statsmodels" not in needs and all(map(takes_new_data, inner))
+    kind = type(estimator)
+    if kind in _RELAYS:
+        works = True
+    elif isinstance(estimator, BaseTransformer):
+        works = estimator.get_tag("fit_is_empty") or kind.__name__ in _KNOWN_TO_UPDATE
+    elif kind.__module__.startswith("sktime."):
+        works = kind.__name__ in _KNOWN_TO_UPDATE or kind.__name__.endswith(
+            "RegressionForecaster"
+        )
+    else:
+        works = estimator.get_tag("capability:update")
+    return works and all(map(takes_new_data, parts(estimator)))
 
 
 def signature(value: Any) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Ints
+from sktime_stability.evaluation._job import first_step
 from sktime_stability.vintages import TrackOrigins
 from sktime_stability.vintages._panel import Panel, name_series
 
@@ -63,6 +64,12 @@ def split(cv: Any, past: Panel) -> Origins:
         )
     used = n_test.any(axis=0)
     return Origins(low[:, used], high[:, used], test[order], n_test[:, used], skipped)
+
+
+def step_of(cv: Any, y: Any) -> int | None:
+    """The distance between the first two origins that a splitter makes."""
+    origins = split(cv, Panel.read(y, "y"))
+    return first_step(origins.high, origins.n_test > 0)
 
 
 def _whole(past: Panel, train: Ints, test: Ints) -> tuple[Ints, Ints, Ints]:

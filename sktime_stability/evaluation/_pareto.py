@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_stability._checks import check_choice, check_number, warn
+from sktime_stability._checks import check_choice, check_number, some, warn
 from sktime_stability._kernels import pareto
 from sktime_stability.performance_metrics._blend import as_loss, read_pair
 from sktime_stability.vintages import Vintages
+
+_TOLERATED_GAPS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,8 @@ def pareto_select(
 ) -> ParetoSelection:
     """Choose the calmest model that an accuracy budget allows.
 
-    A model that lacks more forecasts than another candidate is never chosen.
+    Models are compared on the forecasts that they all have. One that lacks over 5%
+    more of them than another candidate is left out.
 
     Parameters
     ----------
@@ -112,11 +115,17 @@ def pareto_select(
         vintages.models if candidates is None else candidates
     ).models
     missing = vintages.n_missing
-    # Scoring only these keeps one model's gaps from hiding cases from the rest.
-    complete = missing.index[missing <= missing[candidates].min()].tolist()
-    scores = (
-        vintages.select(complete).score(metrics)[list(metrics)].reindex(missing.index)
-    )
+    # Scoring only these keeps one model's large gaps from hiding cases from the rest.
+    allowed = missing[candidates].min() + _TOLERATED_GAPS * len(vintages)
+    if len(left_out := missing.index[missing > allowed]):
+        warn(
+            f"These models lack too many forecasts to be compared: "
+            f"{some(map(repr, left_out), len(left_out))}. See n_missing in the scores."
+        )
+    # Of models that tie, the one with fewer gaps comes first, and wins.
+    complete = missing[missing <= allowed].sort_values(kind="stable").index.tolist()
+    scores = vintages.select(complete).score(metrics)[list(metrics)]
+    scores = scores.reindex([*complete, *left_out])
     error, change = (as_loss(metric, scores[name]) for name, metric in metrics.items())
 
     valid = np.isfinite(error) & np.isfinite(change)
@@ -154,4 +163,4 @@ def pareto_select(
             f"accurate is chosen, and loses {scores['accuracy_loss'][best]:.2%}. Raise "
             "the budget, or add gentler settings such as weight=0."
         )
-    return ParetoSelection(best, scores, base)
+    return ParetoSelection(best, scores.reindex(missing.index), base)

@@ -12,6 +12,7 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation import _dispatch, _models
 from sktime_stability.evaluation._rolling import Failure, Rolled, Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
+from sktime_stability.transformations._learning import Turns
 
 
 class Result(NamedTuple):
@@ -46,11 +47,8 @@ class Planner:
             return self._fitted(name, model, stage)
         parts, reviser = model.take_apart()
         learns = hasattr(reviser, "learn")
-        # Where the stabilizer would do more than post-process, it runs as it is.
-        refits_parts = self.schedule.update_params and not _models.takes_new_data(model)
-        if refits_parts or (
-            learns and (self.schedule.refit_every != 1 or stage.origins_differ)
-        ):
+        # Under update, a stabilizer refits such parts itself.
+        if self.schedule.update_params and not _models.takes_new_data(model):
             return self._fitted(name, model, stage)
         stages = [
             *(self._lead_in(stage, model.step, reviser.n_origins) if learns else []),
@@ -66,7 +64,7 @@ class Planner:
                 {key: promise() for key, promise in own.items()} for own in promises
             ]
             if learns:
-                values = _learned(reviser, stages, results)
+                values = _learned(reviser, stages, results, self._schedule_at(stage))
             else:
                 raw = {key: part.values for key, part in results[-1].items()}
                 (values,) = reviser.revise(raw, stage.basis).values()
@@ -117,11 +115,17 @@ class Planner:
 
         return result
 
+    def _schedule_at(self, stage: Stage) -> Schedule:
+        """A lead-in refits at every origin, and may well be too short for a model."""
+        is_lead_in = any(
+            stage is s for stages in self._lead_ins.values() for s in stages
+        )
+        return Schedule() if is_lead_in else self.schedule
+
     def _schedule_for(self, name: str, model: Any, stage: Stage) -> Schedule:
-        schedule = self.schedule
-        if any(stage is s for stages in self._lead_ins.values() for s in stages):
-            # Early origins may be too short for the model, which is no fault.
-            return replace(schedule, raise_errors=False)
+        schedule = self._schedule_at(stage)
+        if schedule is not self.schedule:
+            return schedule
         if _models.scope(model) == "panel" and stage.origins_differ:
             warn(
                 f"{name!r} sees the whole panel, but the series' origins differ within a "
@@ -131,18 +135,23 @@ class Planner:
         if schedule.refit_every == 1 or _models.takes_new_data(model):
             return schedule
         if schedule.refit_every is not None:
-            warn(f"{name!r} is retrained at every origin: its update ignores new data.")
+            warn(
+                f"{name!r} is retrained at every origin: its update is not known to use new data."
+            )
             return replace(schedule, refit_every=1)
         if not (schedule.update_params and hasattr(model, "take_apart")):
             warn(
-                f"The update of {name!r} ignores new data, so it will look more stable "
-                "than it is. Use strategy='refit'."
+                f"The update of {name!r} is not known to use new data, so it may look "
+                "more stable than it is. Use strategy='refit'."
             )
         return schedule
 
 
 def _learned(
-    learner: Any, stages: list[Stage], results: list[dict[str, Result]]
+    learner: Any,
+    stages: list[Stage],
+    results: list[dict[str, Result]],
+    schedule: Schedule,
 ) -> Floats:
     """A learner's forecasts at the last stage, with the earlier ones to learn from."""
     whole = Stage.join(stages)
@@ -153,7 +162,8 @@ def _learned(
         key: np.concatenate([own[key].values for own in results])[place]
         for key in results[0]
     }
-    live = stage_of_row == len(stages) - 1
-    return learner.revise_from(raw, whole.basis, live[whole.basis.layout.starts[:-1]])[
-        live
-    ]
+    n_live = stages[-1].n_test.shape[1]
+    fold = whole.fold_of_row[whole.basis.layout.starts[:-1]] - (bounds[-1] - n_live)
+    due = [f for f in range(n_live) if schedule.refits(f) or schedule.update_params]
+    turns = Turns(live=fold >= 0, relearns=np.isin(fold, due))
+    return learner.revise_from(raw, whole.basis, turns)[stage_of_row == len(stages) - 1]

@@ -120,7 +120,7 @@ def _roll_together(
                 Failure(row, message) for row in wanted.values[first, 0]
             ]
             continue
-        rolled.failures += _drop_infinite(values, wanted)
+        rolled.failures += _drop_unusable(values, wanted, schedule.strict)
         rolled.rows.append(wanted.values[:, 0])  # type: ignore[arg-type]
         rolled.values.append(values)
     return rolled
@@ -146,11 +146,11 @@ def _read(y_pred: Any, wanted: Panel, strict: bool) -> Floats:
     return forecast.on(wanted.keys, wanted.clock, "The forecast").values_at(wanted)
 
 
-def _drop_infinite(values: Floats, wanted: Panel) -> list[Failure]:
-    infinite = np.isinf(values)
-    if not infinite.any():
+def _drop_unusable(values: Floats, wanted: Panel, strict: bool) -> list[Failure]:
+    unusable = ~np.isfinite(values) if strict else np.isinf(values)
+    if not unusable.any():
         return []
-    values[infinite] = np.nan
-    series = np.unique(runs.run_ids(wanted.starts)[infinite.any(axis=1)])
+    values[unusable] = np.nan
+    series = np.unique(runs.run_ids(wanted.starts)[unusable.any(axis=1)])
     first = wanted.values[wanted.starts[series], 0]
-    return [Failure(row, "The forecast is infinite.") for row in first]
+    return [Failure(row, "The forecast is NaN or infinite.") for row in first]

@@ -26,17 +26,34 @@ def steps_of(fh: Any, cutoff: Any) -> Ints:
 
 def rows_ahead(past: Panel, steps: Ints, freq: Any = None) -> Panel:
     """The rows that lie these steps after each series' end, with no values."""
-    series, ends = pd.factorize(past.time[past.starts[1:] - 1])
-    last = past.clock.decode(ends)
-    unit: Any = 1
-    if isinstance(last, pd.DatetimeIndex):
-        unit = pd.tseries.frequencies.to_offset(freq or _frequency(past))
-    dates = [
-        past.clock.encode(last + unit * int(step), "The forecast") for step in steps
-    ]
-    time = np.column_stack(dates)[series].ravel()
-    starts = runs.starts_of(np.full(len(series), len(steps)))
+    time = _shifted(past, past.time[past.starts[1:] - 1], steps, freq).ravel()
+    starts = runs.starts_of(np.full(len(past.keys), len(steps)))
     return replace(past, starts=starts, time=time, values=np.empty((len(time), 0)))
+
+
+def check_regular(past: Panel, freq: Any = None) -> Panel:
+    """Refuse gaps in the dates, which would shift a season."""
+    skips = _shifted(past, past.time[:-1], np.array([1]), freq)[:, 0] != past.time[1:]
+    skips[past.starts[1:-1] - 1] = False
+    if skips.any():
+        raise ValueError(
+            f"y skips a period after {past.describe(int(skips.argmax()))}. Give every "
+            "period a row, with 0 where nothing was sold."
+        )
+    return past
+
+
+def _shifted(past: Panel, ticks: Ints, steps: Ints, freq: Any) -> Ints:
+    """Each time moved on by each number of steps."""
+    codes, distinct = pd.factorize(ticks)
+    times = past.clock.decode(distinct)
+    unit: Any = 1
+    if isinstance(times, pd.DatetimeIndex):
+        unit = pd.tseries.frequencies.to_offset(freq or _frequency(past))
+    moved = [
+        past.clock.encode(times + unit * int(step), "The forecast") for step in steps
+    ]
+    return np.column_stack(moved)[codes]
 
 
 def _frequency(past: Panel) -> str:

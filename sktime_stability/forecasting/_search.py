@@ -9,9 +9,9 @@ from sktime.forecasting.naive import NaiveForecaster
 from sktime.performance_metrics.forecasting import MeanAbsoluteError
 from sktime.split import ExpandingGreedySplitter
 
-from sktime_stability.evaluation import _models, backtest, pareto_select
+from sktime_stability.evaluation import _models, _origins, backtest, pareto_select
 from sktime_stability.evaluation._pareto import check_selection
-from sktime_stability.forecasting._base import DATA_TAGS
+from sktime_stability.forecasting._base import BaseStabilizer
 from sktime_stability.forecasting._blending import BaseInterpolator
 from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._interpolator import OriginInterpolator
@@ -20,11 +20,19 @@ from sktime_stability.performance_metrics._blend import read_pair
 from sktime_stability.vintages._panel import PANDAS_MTYPES
 from sktime_stability.vintages._splitter import check_splitter
 
-_SHARED_ABILITIES = [
+_TAGS_OF_ALL = [
+    "capability:categorical_in_X",
     "capability:insample",
     "capability:missing_values",
+    "capability:non_contiguous_X",
     "capability:pred_int",
     "capability:pred_int:insample",
+    "capability:unequal_length",
+]
+_TAGS_OF_ANY = [
+    "capability:exogenous",
+    "requires-fh-in-fit",
+    "X-y-must-have-same-index",
 ]
 
 
@@ -62,7 +70,8 @@ class ParetoSearchCV(BaseForecaster):
     best_index_ : int
     best_params_ : dict
     best_forecaster_ : sktime forecaster
-        The choice. ``update`` goes to it, and does not search again.
+        The choice. ``update`` goes to it, and does not search again. A stabilizer's
+        ``step``, if left at 1, is set to that of `cv`.
     vintages_ : Vintages
         The backtest, with models named by their row in `cv_results_`.
 
@@ -124,16 +133,21 @@ class ParetoSearchCV(BaseForecaster):
 
     def __dynamic_tags__(self) -> None:
         _models.check_forecaster(self.forecaster, "forecaster")
-        self.clone_tags(self.forecaster, [*DATA_TAGS, *_SHARED_ABILITIES])
-        # A model in the grid may use X, or need fh, where `forecaster` does not.
-        models = [
-            part for part in _models.parts(self) if isinstance(part, BaseForecaster)
-        ]
-        needs_fh = self.refit and any(m.get_tag("requires-fh-in-fit") for m in models)
-        uses_X = any(m.get_tag("capability:exogenous") for m in models)
-        self.set_tags(
-            **{"capability:exogenous": uses_X, "requires-fh-in-fit": needs_fh}
+        # Only a part that the grid swaps can change what a candidate is able to do.
+        swaps = (
+            {k: v for k, v in p.items() if hasattr(v, "get_params")}
+            for p in ParameterGrid(self.param_grid)
         )
+        distinct = {_models.signature(swap): swap for swap in swaps}
+        models = [self._candidate(swap) for swap in distinct.values()] or [
+            self.forecaster
+        ]
+        self.set_tags(
+            **{tag: all(m.get_tag(tag) for m in models) for tag in _TAGS_OF_ALL},
+            **{tag: any(m.get_tag(tag) for m in models) for tag in _TAGS_OF_ANY},
+        )
+        if not self.refit:
+            self.set_tags(**{"requires-fh-in-fit": False})
 
     def __post_init__(self) -> None:
         check_splitter(self.cv)
@@ -174,6 +188,8 @@ class ParetoSearchCV(BaseForecaster):
         self.best_index_ = int(selection.best)
         self.best_params_ = grid[self.best_index_]
         self.best_forecaster_ = candidates[selection.best]
+        if (step := _origins.step_of(self.cv, y)) is not None:
+            _set_step(self.best_forecaster_, step)
         if self.refit:
             self.best_forecaster_.fit(
                 y, X=X, fh=None if fh is None else plain_horizon(fh)
@@ -228,6 +244,19 @@ class ParetoSearchCV(BaseForecaster):
 
 
 def _unstabilized(forecaster: BaseForecaster) -> BaseForecaster:
-    while isinstance(forecaster, BaseInterpolator):
-        forecaster = forecaster.forecaster
+    if isinstance(forecaster, BaseInterpolator):
+        return _unstabilized(forecaster.forecaster)
+    for name, part in forecaster.get_params().items():
+        if isinstance(part, BaseInterpolator):
+            return _unstabilized(
+                forecaster.clone().set_params(**{name: part.forecaster})
+            )
     return forecaster
+
+
+def _set_step(forecaster: BaseForecaster, step: int) -> None:
+    """Make stabilizers replay at the distance between origins that was validated."""
+    nested = {f"{name}__": part for name, part in forecaster.get_params().items()}
+    for prefix, part in {"": forecaster, **nested}.items():
+        if isinstance(part, BaseStabilizer) and part.step == 1:
+            forecaster.set_params(**{f"{prefix}step": step})

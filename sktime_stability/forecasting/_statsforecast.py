@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
+from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability.forecasting._horizon import rows_ahead, steps_of
+from sktime_stability.forecasting._horizon import check_regular, rows_ahead, steps_of
 from sktime_stability.vintages._panel import PANDAS_MTYPES, Panel, name_series
 
 # Other models have intervals only if they are given conformal ones.
@@ -91,7 +92,10 @@ class StatsForecastPanel(BaseForecaster):
 
     def _fit(self, y: pd.DataFrame, X: Any, fh: Any) -> "StatsForecastPanel":
         self._names, self._columns = list(y.index.names), y.columns
-        self._past = Panel.read(y, "y").check_finite("y")
+        self._freq = getattr(self.cutoff, "freq", None)
+        self._past = self._seen = check_regular(
+            Panel.read(y, "y").check_finite("y"), self._freq
+        )
         self._X_columns = None if X is None else X.columns
         self._past_X = None if X is None else self._read_X(X)
         return self._fit_models()
@@ -105,10 +109,18 @@ class StatsForecastPanel(BaseForecaster):
                 f"Series {name_series(new.keys, unknown)} were not in fit. Fit again "
                 "on all the data."
             )
-        self._past = new.on(past.keys, past.clock, "y").union(past)
+        new = new.on(past.keys, past.clock, "y")
+        seen = check_regular(new.union(self._seen), self._freq)
+        # As in sktime, a series is forecast from the end of its latest update.
+        before = past.time[past.starts[1:] - 1]
+        ends = np.where(np.diff(new.starts) > 0, new.time[new.starts[1:] - 1], before)
+        self._seen, self._past = (
+            seen,
+            seen.take(np.flatnonzero(seen.time <= runs.spread(ends, seen.starts))),
+        )
         if self._past_X is not None and X is not None:
             self._past_X = self._read_X(X).union(self._past_X)
-        if update_params or not hasattr(self.model, "forward"):
+        if update_params or (ends < before).any() or not hasattr(self.model, "forward"):
             return self._fit_models()
         self._moved_on = True
         return self
@@ -157,7 +169,7 @@ class StatsForecastPanel(BaseForecaster):
             raise ValueError(
                 "The series end on different dates, so fh must be in steps."
             )
-        reach, freq = int(steps.max()), getattr(self.cutoff, "freq", None)
+        reach, freq = int(steps.max()), self._freq
         ahead = None
         if self._past_X is not None:
             if X is None:

@@ -17,6 +17,13 @@ class Evidence(NamedTuple):
     basis: Basis
 
 
+class Turns(NamedTuple):
+    """Which vintages are issued, not only learned from, and at which it learns anew."""
+
+    live: Mask
+    relearns: Mask
+
+
 class Learner(Protocol):
     """A stabilizer whose settings come from each series' last `n_origins` vintages."""
 
@@ -28,9 +35,9 @@ class Learner(Protocol):
         """New settings, given those of the origin before, or None at the first."""
 
     def revise_from(
-        self, forecasts: Mapping[str, Floats], basis: Basis, live: Mask
+        self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Floats:
-        """One forecast for each row. Vintages that are not `live` only serve to learn."""
+        """One forecast for each row. It learns as `turns` says."""
 
 
 def played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
@@ -55,12 +62,15 @@ def gather(
 
 
 def follow(
-    learner: Learner, forecasts: Mapping[str, Floats], basis: Basis, live: Mask
+    learner: Learner, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
 ) -> Iterator[tuple[Ints, Any]]:
     """Go through the origins by date, giving the rows of each and the settings for them."""
     layout, settings = basis.layout, None
-    for now in np.unique(layout.origin[live]):
-        evidence = gather(forecasts, basis, played_out(basis, now, learner.n_origins))
-        settings = learner.learn(evidence, settings)
-        own = np.flatnonzero(live & (layout.origin == now))
+    for now in np.unique(layout.origin[turns.live]):
+        own = np.flatnonzero(turns.live & (layout.origin == now))
+        if settings is None or turns.relearns[own].any():
+            evidence = gather(
+                forecasts, basis, played_out(basis, now, learner.n_origins)
+            )
+            settings = learner.learn(evidence, settings)
         yield runs.ranges(layout.starts[own], layout.starts[own + 1]), settings

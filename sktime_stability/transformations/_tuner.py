@@ -8,10 +8,10 @@ import pandas as pd
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import measures, runs, tuning
-from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Cells
 from sktime_stability._kernels.interpolation import band_width, interpolate
-from sktime_stability.transformations._learning import Evidence, follow
+from sktime_stability.transformations._learning import Evidence, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
 MOST_SERIES = 5000
@@ -19,6 +19,7 @@ MOST_SERIES = 5000
 FEWEST_SERIES = 20
 # Each origin moves the settings this share of the way to the newly tuned ones.
 PACE = 0.3
+LARGEST_MOVE = 0.1
 HARM = 0.05
 
 
@@ -46,29 +47,35 @@ class Tuner:
             if before is None:
                 warn(
                     "AutoStabilizer has nothing to tune on, and changes nothing until it "
-                    "has. It needs a horizon that reaches further than step, and series "
+                    "has. It needs a horizon that reaches further than step, and varying series "
                     "that the model can forecast from max(fh) + step periods before their end."
                 )
             return before or Tuned()
         weight, band = tuning.choose(trial.totals, trial.counts, self.max_accuracy_loss)
-        if before is not None and before.report is not None:
-            weight = before.weight + PACE * (weight - before.weight)
-            band = before.dead_band + PACE * (band - before.dead_band)
+        if before is not None:
+            weight, band = (
+                _toward(before.weight, weight),
+                _toward(before.dead_band, band),
+            )
         return Tuned(weight, band, trial.report(weight, band))
 
     def revise_from(
-        self, forecasts: Mapping[str, Floats], basis: Basis, live: Mask
+        self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Floats:
         """Interpolate the live vintages, each with the settings learned by its origin."""
         (values,), layout = forecasts.values(), basis.layout
         weight, band = np.zeros((2, layout.n_rows))
-        for rows, tuned in follow(self, forecasts, basis, live):
+        for rows, tuned in follow(self, forecasts, basis, turns):
             weight[rows], band[rows] = tuned.weight, tuned.dead_band
-        issued = np.where(layout.per_row(live), values, np.nan)
+        issued = np.where(layout.per_row(turns.live), values, np.nan)
         width = band_width(band, layout.per_row(basis.scale(1)))
         return interpolate(
             issued, layout.earlier(), layout.series_rows, weight, True, width
         )
+
+
+def _toward(old: float, new: float) -> float:
+    return old + float(np.clip(PACE * (new - old), -LARGEST_MOVE, LARGEST_MOVE))
 
 
 class _Trial:

@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 from sktime.forecasting.compose import YfromX, make_reduction
+from sktime.forecasting.croston import Croston
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import TrendForecaster
 from sktime.split import ExpandingGreedySplitter
 from sktime.transformations.detrend import Detrender
+from sktime.transformations.difference import Differencer
 from sktime.transformations.hierarchical.aggregate import Aggregator
 
 from sktime_stability import (
@@ -133,12 +135,19 @@ def test_a_stabilizer_inside_a_pipeline_remembers_across_scheduled_refits():
     )
 
 
-def test_a_model_that_cannot_take_new_data_is_retrained():
+@pytest.mark.parametrize(
+    "model", [TrendForecaster(), Croston(), Differencer() * NaiveForecaster()], ids=str
+)
+def test_a_model_that_cannot_take_new_data_is_retrained(model):
     with pytest.warns(StabilityWarning, match="retrained at every origin"):
-        found = backtest(TrendForecaster(), Y, CV, refit_every=3)
-    pd.testing.assert_frame_equal(
-        found.to_frame(), backtest(TrendForecaster(), Y, CV).to_frame()
-    )
+        found = backtest(model, Y, CV, refit_every=3)
+    pd.testing.assert_frame_equal(found.to_frame(), backtest(model, Y, CV).to_frame())
+
+
+def test_a_forecast_of_nan_is_a_failure():
+    with pytest.warns(StabilityWarning, match="NaN or infinite"):
+        vintages = backtest(Spy(blank_above=26), pd.Series(range(31)), CV)
+    assert vintages.failures["origin"].tolist() == [27]
 
 
 def test_the_progress_bar_counts_forecasts(capsys):

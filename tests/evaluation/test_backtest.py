@@ -98,7 +98,7 @@ def test_stabilizers_share_their_base_models_fits():
 
 
 def test_it_says_when_update_freezes_a_model():
-    with pytest.warns(StabilityWarning, match="look more stable than it is"):
+    with pytest.warns(StabilityWarning, match="more stable than it is"):
         backtest(TrendForecaster(), series(), GREEDY, strategy="update")
 
 

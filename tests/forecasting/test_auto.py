@@ -119,3 +119,26 @@ def test_it_says_when_there_is_nothing_to_tune_on():
     with pytest.warns(StabilityWarning, match="nothing to tune on"):
         auto = AutoStabilizer(Spy()).fit(panel((4, 4)), fh=FH)
     assert (auto.weight_, auto.dead_band_, auto.report_) == (0, 0, None)
+
+
+@pytest.mark.parametrize("refit_every", [1, 2])
+def test_one_failing_series_costs_no_other(refit_every):
+    y = panel((30, 30, 30), ends=["2023-12", "2023-10", "2023-12"])
+    y.loc["s2", "y"] = 999.0
+    with pytest.warns(StabilityWarning, match="1 of 3 series"):
+        vintages = backtest(
+            AutoStabilizer(Spy(fails_above=500)), y, origins(4), refit_every=refit_every
+        )
+    assert vintages.n_missing.tolist() == [4 * 4]
+
+
+def test_a_new_item_is_calmed_by_degrees():
+    y = pd.Series(np.r_[np.zeros(30), np.random.default_rng(0).poisson(3, 12)])
+    with pytest.warns(StabilityWarning, match="nothing to tune on"):
+        auto = AutoStabilizer(Spy(3)).fit(y[:28], fh=[1, 2, 3])
+    found = [[0, 0]]
+    for end in range(29, 42):
+        auto.predict()
+        auto.update(y[end - 1 : end])
+        found.append([auto.weight_, auto.dead_band_])
+    assert 0 < np.abs(np.diff(found, axis=0)).max() < 0.2

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from sktime.forecasting.compose import YfromX
+from sktime.forecasting.compose import ForecastingPipeline, YfromX
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.performance_metrics.forecasting import MeanAbsoluteError
@@ -67,9 +67,10 @@ def test_a_metric_for_which_higher_is_calmer():
 
 def test_models_with_gaps_are_never_chosen():
     table = POINTS.to_frame().assign(empty=np.nan, skipper=[0, np.nan])
-    selection = pareto_select(
-        Vintages.from_frame(table), MAE, MAC, max_accuracy_loss=0.02
-    )
+    with pytest.warns(StabilityWarning, match="too many forecasts.*'empty', 'skipper'"):
+        selection = pareto_select(
+            Vintages.from_frame(table), MAE, MAC, max_accuracy_loss=0.02
+        )
     assert selection.best == "knee"
     assert selection.scores["n_missing"].tolist() == [0, 0, 0, 0, 2, 1]
 
@@ -134,7 +135,45 @@ def test_a_model_in_the_grid_gets_x_and_the_grid_is_left_alone():
 
 def test_a_candidate_that_fails_is_reported_and_not_chosen():
     search = ParetoSearchCV(Spy(), CV, {"fails_above": [0, None]}, refit=False)
-    with pytest.warns(StabilityWarning, match="too large"):
+    with pytest.warns(StabilityWarning, match="too large|too many forecasts"):
         assert search.fit(series()).best_params_ == {"fails_above": None}
     with pytest.raises(RuntimeError, match="refit=True"):
         search.predict(FH)
+
+
+def test_a_small_gap_neither_disqualifies_a_model_nor_helps_it():
+    table = pd.concat(
+        [POINTS.to_frame().assign(unique_id=i) for i in range(20)], ignore_index=True
+    )
+    table.loc[0, "knee"] = np.nan
+    table.insert(0, "skipper", table["sharp"].mask(table.index == 3))
+    for budget, best in ((0.0, "sharp"), (0.04, "knee")):
+        with pytest.warns(StabilityWarning, match="Forecasts are missing"):
+            assert (
+                pareto_select(
+                    Vintages.from_frame(table), MAE, MAC, max_accuracy_loss=budget
+                ).best
+                == best
+            )
+
+
+def test_the_baseline_has_no_interpolator_even_inside_a_pipeline():
+    y = pd.Series(np.arange(30.0))
+    inside = ForecastingPipeline([("calm", OriginInterpolator(Spy(1)))])
+    search = ParetoSearchCV(inside, CV, {"calm__weight": [0.5]}, MAE, MAC, 1.0).fit(
+        y, fh=FH
+    )
+    # The last value misses a unit slope by 1, 2 and 3.
+    assert search.cv_results_["accuracy_loss"][0] == pytest.approx(
+        search.cv_results_["accuracy"][0] / 2 - 1
+    )
+    assert search.cv_results_["accuracy_loss"][0] > 0.1
+
+
+def test_the_choice_replays_at_the_step_that_was_validated():
+    cv = CV.clone().set_params(step_length=2)
+    search = ParetoSearchCV(
+        OriginInterpolator(Spy()), cv, {"weight": [0.5]}, max_accuracy_loss=9
+    )
+    expected = OriginInterpolator(Spy(), 0.5, step=2).fit(series(), fh=FH).predict()
+    pd.testing.assert_series_equal(search.fit(series(), fh=FH).predict(), expected)

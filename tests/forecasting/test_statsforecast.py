@@ -88,3 +88,20 @@ def test_a_series_that_fails_is_named_and_the_rest_kept():
 def test_a_class_is_refused():
     with pytest.raises(TypeError, match="must be a statsforecast model"):
         StatsForecastPanel(models.Naive)
+
+
+@pytest.mark.parametrize("index", ["period", "int"])
+def test_gaps_in_the_dates_are_refused(index):
+    y = panel(index=index)
+    with pytest.raises(ValueError, match="skips a period after series 's1'"):
+        StatsForecastPanel(models.Naive()).fit(y.drop(y.index[30]))
+
+
+def test_an_update_with_older_data_goes_back():
+    y = series(index="int")
+    fitted = (
+        StatsForecastPanel(models.Naive())
+        .fit(y)
+        .update(y.iloc[:10], update_params=False)
+    )
+    assert fitted.predict(1).to_dict() == {80: y[79]}
