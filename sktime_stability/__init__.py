@@ -8,6 +8,7 @@ from sktime_stability.forecasting import (
     AutoStabilizer,
     OriginInterpolator,
     ParetoSearchCV,
+    StableEnsemble,
     StatsForecastPanel,
 )
 from sktime_stability.registry import all_estimators
@@ -20,6 +21,7 @@ __all__ = [
     "ParetoSearchCV",
     "ParetoSelection",
     "StabilityWarning",
+    "StableEnsemble",
     "StatsForecastPanel",
     "TrackOrigins",
     "Vintages",

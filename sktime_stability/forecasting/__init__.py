@@ -1,6 +1,7 @@
 """Stabilizers and models, as sktime forecasters."""
 
 from sktime_stability.forecasting._auto import AutoStabilizer
+from sktime_stability.forecasting._ensemble import StableEnsemble
 from sktime_stability.forecasting._interpolator import OriginInterpolator
 from sktime_stability.forecasting._search import ParetoSearchCV
 from sktime_stability.forecasting._statsforecast import StatsForecastPanel
@@ -9,5 +10,6 @@ __all__ = [
     "AutoStabilizer",
     "OriginInterpolator",
     "ParetoSearchCV",
+    "StableEnsemble",
     "StatsForecastPanel",
 ]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.evaluation._job import Source
-from sktime_stability.evaluation._planner import Planner
+from sktime_stability.evaluation._planner import Planner, Result
 from sktime_stability.evaluation._rolling import Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
 from sktime_stability.forecasting._history import extend
@@ -135,6 +135,20 @@ def _backtest(
     back: Ints,
     where: dict[str, Any],
 ) -> pd.DataFrame | None:
+    if (found := forecast_back(models, y, X, steps, back, where)) is None:
+        return None
+    return _table(found[0], {name: result.values for name, result in found[1].items()})
+
+
+def forecast_back(
+    models: Mapping[str, Any],
+    y: Any,
+    X: Any,
+    steps: Ints,
+    back: Ints,
+    where: dict[str, Any],
+) -> tuple[Basis, dict[str, Result]] | None:
+    """The models' forecasts from origins this far back from each series' end, if any exist."""
     past = Panel.read(y, "y")
     lengths = np.diff(past.starts)
     if len(back) and (beyond := int(steps.max() - back.min())) > 0:
@@ -149,7 +163,4 @@ def _backtest(
     )
     if stage is None:
         return None
-    results = Planner(Schedule()).forecast(models, stage, **where)
-    return _table(
-        stage.basis, {name: result.values for name, result in results.items()}
-    )
+    return stage.basis, Planner(Schedule()).forecast(models, stage, **where)

@@ -1,6 +1,7 @@
 """Stabilizers for forecasts that already exist, as sktime transformers."""
 
+from sktime_stability.transformations._ensemble import VintageEnsemble
 from sktime_stability.transformations._horizon import HorizonInterpolator
 from sktime_stability.transformations._vintage import VintageInterpolator
 
-__all__ = ["HorizonInterpolator", "VintageInterpolator"]
+__all__ = ["HorizonInterpolator", "VintageEnsemble", "VintageInterpolator"]

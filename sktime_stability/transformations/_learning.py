@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability.vintages._basis import Basis
 
@@ -22,6 +21,12 @@ class Turns(NamedTuple):
 
     live: Mask
     relearns: Mask
+
+    @classmethod
+    def all(cls, basis: Basis) -> "Turns":
+        """Issue every vintage, and learn at every origin."""
+        every = np.ones(len(basis.layout.series), dtype=bool)
+        return cls(every, every)
 
 
 class Learner(Protocol):
@@ -64,13 +69,14 @@ def gather(
 def follow(
     learner: Learner, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
 ) -> Iterator[tuple[Ints, Any]]:
-    """Go through the origins by date, giving the rows of each and the settings for them."""
+    """Go through the origins by date, giving the vintages of each and the settings for them."""
     layout, settings = basis.layout, None
+    first = layout.origin[turns.live].min()
     for now in np.unique(layout.origin[turns.live]):
         own = np.flatnonzero(turns.live & (layout.origin == now))
-        if settings is None or turns.relearns[own].any():
+        if turns.relearns[own].any() or now == first:
             evidence = gather(
                 forecasts, basis, played_out(basis, now, learner.n_origins)
             )
             settings = learner.learn(evidence, settings)
-        yield runs.ranges(layout.starts[own], layout.starts[own + 1]), settings
+        yield own, settings

@@ -7,16 +7,13 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import warn
-from sktime_stability._kernels import measures, runs, tuning
+from sktime_stability._kernels import tuning
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.cells import Cells
 from sktime_stability._kernels.interpolation import band_width, interpolate
+from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
-MOST_SERIES = 5000
-# With fewer series than this, blocks of origins are resampled.
-FEWEST_SERIES = 20
 # Each origin moves the settings this share of the way to the newly tuned ones.
 PACE = 0.3
 LARGEST_MOVE = 0.1
@@ -43,7 +40,7 @@ class Tuner:
     def learn(self, evidence: Evidence | None, before: Tuned | None) -> Tuned:
         """New settings, given those of the origin before."""
         trial = None if evidence is None else _Trial(evidence, self.sp)
-        if trial is None or not trial.usable.any():
+        if trial is None or not trial.judge.usable.any():
             if before is None:
                 warn(
                     "AutoStabilizer has nothing to tune on, and changes nothing until it "
@@ -51,7 +48,9 @@ class Tuner:
                     "that the model can forecast from max(fh) + step periods before their end."
                 )
             return before or Tuned()
-        weight, band = tuning.choose(trial.totals, trial.counts, self.max_accuracy_loss)
+        weight, band = tuning.choose(
+            trial.totals, trial.judge.counts, self.max_accuracy_loss
+        )
         if before is not None:
             weight, band = (
                 _toward(before.weight, weight),
@@ -64,11 +63,12 @@ class Tuner:
     ) -> Floats:
         """Interpolate the live vintages, each with the settings learned by its origin."""
         (values,), layout = forecasts.values(), basis.layout
-        weight, band = np.zeros((2, layout.n_rows))
-        for rows, tuned in follow(self, forecasts, basis, turns):
-            weight[rows], band[rows] = tuned.weight, tuned.dead_band
+        weight, band = np.zeros((2, len(layout.series)))
+        for own, tuned in follow(self, forecasts, basis, turns):
+            weight[own], band[own] = tuned.weight, tuned.dead_band
+        weight = layout.per_row(weight)
         issued = np.where(layout.per_row(turns.live), values, np.nan)
-        width = band_width(band, layout.per_row(basis.scale(1)))
+        width = layout.per_row(band_width(band, basis.scale(1)))
         return interpolate(
             issued, layout.earlier(), layout.series_rows, weight, True, width
         )
@@ -79,66 +79,35 @@ def _toward(old: float, new: float) -> float:
 
 
 class _Trial:
-    """Tries settings on past vintages, and sums the result over resampling units."""
+    """Tries settings on past vintages."""
 
     def __init__(self, evidence: Evidence, sp: int) -> None:
-        (values,), basis = evidence.forecasts.values(), evidence.basis
-        series = np.unique(basis.layout.series)
-        if len(series) > MOST_SERIES:
-            # A series stays in the sample for as long as the panel's series stay the same.
-            sample = np.random.default_rng(0).permutation(len(basis.keys))
-            sample = sample[np.isin(sample, series)][:MOST_SERIES]
-            basis, rows = basis.take(
-                np.flatnonzero(np.isin(basis.layout.series, sample))
-            )
-            values = values[rows]
-        self._values, self._basis, layout = values, basis, basis.layout
-        self._one_step = layout.per_row(basis.scale(1))
-        # A history too short for a season is scaled by its one-step changes.
-        self._scale = np.where(
-            np.isnan(basis.scale(sp)), basis.scale(1), basis.scale(sp)
+        evidence = sample(evidence)
+        (self._values,), self._layout = (
+            evidence.forecasts.values(),
+            evidence.basis.layout,
         )
-        self._cells = Cells(layout.starts)
-        self._base = self._measure(values)
+        self._scale = self._layout.per_row(evidence.basis.scale(1))
         # A vintage with no earlier one is never changed, so it says nothing.
-        self.usable = np.isfinite(self._base).all(axis=0) & (self._scale > 0)
-        series = layout.series[self.usable]
-        self._series = np.unique(series, return_inverse=True)[1]
-        self._unit = self._series
-        if 0 < len(np.unique(series)) < FEWEST_SERIES:
-            length = (np.diff(layout.starts).max() + 1) // 2
-            block = runs.ranks(layout.series_starts)[self.usable] // length
-            self._unit = np.unique(
-                series * (block.max() + 1) + block, return_inverse=True
-            )[1]
-        self.counts = tuning.resample_counts(self._unit.max(initial=0) + 1)
+        self.judge = Judge(evidence, self._values, sp, revised_only=True)
 
-    def _measure(self, values: Floats) -> Floats:
-        olds = self._basis.actual, runs.take(values, self._basis.layout.earlier())
-        return np.array(
-            [self._cells.mean(measures.distance(values, old)) for old in olds]
-        )
-
-    def _scaled(self, weight: float, dead_band: float) -> Floats:
-        layout, band = self._basis.layout, band_width(dead_band, self._one_step)
-        calm = interpolate(
+    def _calm(self, weight: float, dead_band: float) -> Floats:
+        layout, band = self._layout, band_width(dead_band, self._scale)
+        return interpolate(
             self._values, layout.earlier(), layout.series_rows, weight, True, band
         )
-        return self._measure(calm)[:, self.usable] / self._scale[self.usable]
 
     def totals(self, weight: float, dead_band: float) -> Floats:
         """Summed MASE and MASC of each unit."""
-        return np.array(
-            [np.bincount(self._unit, x) for x in self._scaled(weight, dead_band)]
-        )
+        return self.judge.totals(self._calm(weight, dead_band))
 
     def report(self, weight: float, dead_band: float) -> pd.DataFrame:
         """The effect of settings, with 90% bootstrap intervals."""
         effect = tuning.effect(
-            self.counts, self.totals(0, 0), self.totals(weight, dead_band)
+            self.judge.counts, self.totals(0, 0), self.totals(weight, dead_band)
         )
         old, new = (
-            np.bincount(self._series, self._scaled(*s)[0])
+            np.bincount(self.judge.series, self.judge.scores(self._calm(*s))[0])
             for s in [(0, 0), (weight, dead_band)]
         )
         counts = tuning.resample_counts(len(old))

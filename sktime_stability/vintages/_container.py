@@ -212,6 +212,8 @@ class Vintages:
         forecasts = dict(self._forecasts)
         for label, one in transformer.items():
             for model, values in apply(one).items():
+                if values is self._forecasts.get(model):  # passed through untouched
+                    continue
                 if (name := f"{model}_{label}") in forecasts:
                     raise ValueError(
                         f"There is a model {name!r} already. Choose another name."
@@ -240,3 +242,8 @@ class Vintages:
         if n_failed := self.failures["series"].nunique():
             lines.append(f"failures: {n_failed:,} series, see .failures")
         return "\n  ".join(lines)
+
+
+def unpack(vintages: Vintages) -> tuple[Mapping[str, Floats], Basis]:
+    """The arrays inside, for the layers above. They must not be changed."""
+    return vintages._forecasts, vintages._basis

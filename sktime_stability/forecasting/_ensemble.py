@@ -1,0 +1,261 @@
+"""An ensemble whose members and weights hold steady."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import Ridge
+from sktime.forecasting.base import BaseForecaster
+from sktime.forecasting.naive import NaiveForecaster
+from sktime.forecasting.trend import PolynomialTrendForecaster
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.evaluation._models import check_forecaster
+from sktime_stability.forecasting._archive import forecast_back
+from sktime_stability.forecasting._history import extend
+from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
+from sktime_stability.forecasting._learning import BaseLearningStabilizer
+from sktime_stability.transformations import VintageEnsemble
+from sktime_stability.transformations._ensemble import Lineup, untested
+from sktime_stability.vintages._folds import Fold, align_forecast, stack
+from sktime_stability.vintages._panel import Panel, name_series
+
+_SETTINGS = ["combiner", "screen", "pooling", "pace", "sp", "n_origins"]
+
+
+class StableEnsemble(BaseLearningStabilizer):
+    """Combine forecasters, without the jumps that a wild member or new weights bring.
+
+    It backtests its members inside the training data, and drops those that fail, or
+    without which their mean is clearly better. The rest get equal weights, or a
+    combiner's. Members and weights then drift from one origin to the next. A member's
+    forecast that is missing, or over three times the series' largest value, is
+    replaced by the others' mean.
+
+    Parameters
+    ----------
+    forecasters : list of (name, forecaster), dict by name, or list of forecasters
+        The members. Set their parameters by name, as in ``theta__sp``.
+    combiner : scikit-learn regressor, optional
+        One from :mod:`sktime_stability.combination`, or any other, for stacking. It is
+        fitted on the backtest, with each series in units of its mean one-step change.
+    screen : bool, default=True
+        Whether to drop members.
+    pooling : float, default=1.0
+        1 fits one set of weights for all series, and 0 a set for each. In between,
+        each series' own are shrunk this far toward the pooled ones.
+    pace : float, default=0.1
+        The share of the way that weights move toward the newly fitted ones at each
+        origin. 1 follows every refit, and 0 keeps the first weights.
+    sp : int, default=1
+        The seasonal period of the scale of MASE and MASC, in screening.
+    n_origins : int, default=13
+        How many origins to learn from: the last whose whole horizon has actuals.
+    step : int, default=1
+        The periods between your forecasting runs. A backtest sets it for itself.
+    backend, backend_params
+        Where the inner backtest runs, as in :func:`backtest`.
+
+    Attributes
+    ----------
+    members_ : pandas.DataFrame
+        For each member: ``status`` (kept, failing, inaccurate or unstable) and its
+        ``reason``; the pooled ``weight``, NaN for a combiner that is not linear; and
+        ``MASE``, ``MASC`` and the share of vintages ``missed`` in the backtest.
+    weights_ : pandas.DataFrame or None
+        With `pooling` below 1, each series' weights and intercept.
+    forecasters_ : dict
+        The fitted members, with None for one that failed on some series.
+
+    Examples
+    --------
+    >>> from sktime.datasets import load_airline
+    >>> from sktime.forecasting.naive import NaiveForecaster
+    >>> from sktime_stability import StableEnsemble
+    >>> members = [("season", NaiveForecaster(sp=12)), ("mean", NaiveForecaster("mean"))]
+    >>> ensemble = StableEnsemble(members).fit(load_airline(), fh=[1, 2, 3])
+    >>> ensemble.members_["status"].to_dict()
+    {'season': 'kept', 'mean': 'inaccurate'}
+    """
+
+    def __init__(
+        self,
+        forecasters: Any,
+        combiner: Any = None,
+        screen: bool = True,
+        pooling: float = 1.0,
+        pace: float = 0.1,
+        sp: int = 1,
+        n_origins: int = 13,
+        step: int = 1,
+        backend: str | None = None,
+        backend_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.forecasters = forecasters
+        self.combiner = combiner
+        self.screen = screen
+        self.pooling = pooling
+        self.pace = pace
+        self.sp = sp
+        self.n_origins = n_origins
+        self.step = step
+        self.backend = backend
+        self.backend_params = backend_params
+        super().__init__()
+
+    def __dynamic_tags__(self) -> None:
+        members = self.take_apart()[0].values()
+        abilities = ["capability:exogenous", "capability:missing_values"]
+        self.set_tags(
+            **{tag: any(m.get_tag(tag) for m in members) for tag in abilities}
+        )
+
+    def take_apart(self) -> tuple[dict[str, BaseForecaster], VintageEnsemble]:
+        """Give the members, and the transformer that does the same to their vintages."""
+        return self._members, VintageEnsemble(
+            **{name: getattr(self, name) for name in _SETTINGS}
+        )
+
+    @property
+    def _members(self) -> dict[str, BaseForecaster]:
+        given = self.forecasters
+        listed = list(given.items()) if isinstance(given, Mapping) else given
+        if not isinstance(listed, list | tuple) or not listed:
+            raise TypeError(
+                "forecasters must be a list, such as [('naive', NaiveForecaster())]."
+            )
+        pairs = [m if isinstance(m, tuple) else (type(m).__name__, m) for m in listed]
+        taken = set(self.get_param_names())
+        for name, member in pairs:
+            check_forecaster(member, f"The member {name!r}")
+            if not isinstance(name, str) or "__" in name or name in taken:
+                raise ValueError(
+                    f"A member cannot be named {name!r}. Give each a name of its own, as in "
+                    "('naive', NaiveForecaster()), that has no '__' and is not a parameter's."
+                )
+            taken.add(name)
+        return dict(pairs)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the parameters and, if `deep`, the members and theirs by name."""
+        params = super().get_params(deep)
+        for name, member in self._members.items() if deep else ():
+            params[name] = member
+            params |= {
+                f"{name}__{key}": value for key, value in member.get_params().items()
+            }
+        return params
+
+    def set_params(self, **params: Any) -> "StableEnsemble":
+        """Set parameters. A member's name replaces that member."""
+        if "forecasters" in params:
+            super().set_params(forecasters=params.pop("forecasters"))
+        members = self._members
+        if swapped := {name: params.pop(name) for name in members if name in params}:
+            super().set_params(forecasters=list((members | swapped).items()))
+        # A member's new parameters may change its tags, and so ours.
+        return super().set_params(**params).reset() if params else self
+
+    def _adopt(self, learned: Lineup | None) -> None:
+        names = list(self._members)
+        self._lineup = learned or untested(len(names))
+        self.members_ = self._lineup.table(names)
+        own = self._lineup.mixture.own
+        self.weights_ = (
+            None if own is None else own.set_axis([*names, "intercept"], axis=1)
+        )
+        if learned is None and (self.screen or self.combiner is not None):
+            warn(
+                "StableEnsemble has nothing to learn from, so it has equal weights. It "
+                "needs varying series that the members can forecast from max(fh) periods "
+                "before their end."
+            )
+
+    def _fit_parts(self, y: Any, X: Any) -> None:
+        self.forecasters_: dict[str, Any] = dict.fromkeys(self._members)
+        for name, member in self._members.items():
+            # predict tries such a member again, series by series, and reports it.
+            with suppress(Exception):
+                self.forecasters_[name] = member.clone().fit(
+                    y, X=X, fh=plain_horizon(self.fh)
+                )
+
+    def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
+        fitted, self.forecasters_ = self.forecasters_, dict.fromkeys(self.forecasters_)
+        for name, member in fitted.items():
+            if member is not None:
+                with suppress(Exception):
+                    self.forecasters_[name] = member.update(
+                        y, X=X, update_params=update_params
+                    )
+
+    def _predict(self, fh: Any, X: Any) -> Any:
+        window = self._window
+        past = Panel.read(window, "y")
+        rows = rows_ahead(
+            past, steps_of(fh, self.cutoff), getattr(self.cutoff, "freq", None)
+        )
+        forecasts, errors = self._forecast_members(rows, fh, X)
+        values = self._lineup.combine(forecasts, stack([Fold.of(past, rows)], past)[0])
+        if np.isnan(values).all():
+            raise RuntimeError(f"Every member failed. {' '.join(errors.values())}")
+        kept = self.members_.index[self.members_["status"] == "kept"]
+        if notes := [error for name, error in errors.items() if name in kept]:
+            warn(f"The other members stand in, where there are any. {' '.join(notes)}")
+        self._archive(forecasts, rows, X)
+        index = rows.index(window.index.names)
+        if window.ndim == 1:
+            return pd.Series(values, index, name=window.name)
+        return pd.DataFrame(values, index, window.columns)
+
+    def _forecast_members(
+        self, rows: Panel, fh: Any, X: Any
+    ) -> tuple[dict[str, Floats], dict[str, str]]:
+        """Each member's forecasts, and what went wrong with those that lack some."""
+        forecasts, errors = {}, {}
+        for name, member in self._members.items():
+            if (fitted := self.forecasters_[name]) is not None:
+                with suppress(Exception):
+                    values = align_forecast(
+                        Panel.read(fitted.predict(X=X), "y_pred"), rows
+                    )[:, 0]
+                    forecasts[name] = np.where(np.isinf(values), np.nan, values)
+                    continue
+            past_X = self._history.known()[1]
+            ahead = None if past_X is None else extend(past_X, X)
+            found = forecast_back(
+                {name: member},
+                self._window,
+                ahead,
+                steps_of(fh, self.cutoff),
+                np.array([0]),
+                {},
+            )
+            assert found is not None
+            forecasts[name], failures = found[1][name]
+            if failures:
+                series = runs.run_ids(rows.starts)[
+                    [failure.row for failure in failures]
+                ]
+                errors[name] = (
+                    f"{name!r} fails on series {name_series(rows.keys, series)}: {failures[0].error}"
+                )
+        return forecasts, errors
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        members = [("naive", NaiveForecaster()), ("trend", PolynomialTrendForecaster())]
+        return [
+            {"forecasters": members, "n_origins": 2},
+            {
+                "forecasters": members[:1],
+                "combiner": Ridge(),
+                "pooling": 0.5,
+                "n_origins": 2,
+            },
+        ]

@@ -1,0 +1,246 @@
+"""The stable ensemble, on stored forecasts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+from sktime_stability._checks import check_count, check_number, warn
+from sktime_stability._kernels import ensembles
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability.transformations._base import BaseVintageTransformer
+from sktime_stability.transformations._judge import Judge, sample
+from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.transformations._mixing import Mixture, fit_mixture
+from sktime_stability.transformations._screening import Verdict, screen
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._panel import read_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """An ensemble at one origin: who is dropped, and how the rest are combined.
+
+    `scores` has each member's MASE, MASC and share of vintages missed.
+    """
+
+    dropped: dict[int, Verdict]
+    mixture: Mixture
+    scores: Floats
+
+    @property
+    def kept(self) -> Mask:
+        return ~np.isin(np.arange(len(self.scores)), list(self.dropped))
+
+    def combine(self, forecasts: Mapping[str, Floats], basis: Basis) -> Floats:
+        """The ensemble's forecast for each row."""
+        members = _sound(forecasts, basis)
+        gross = [member for member, verdict in self.dropped.items() if verdict.gross]
+        others = np.delete(members, gross, axis=1)
+        members[np.ix_(~np.isnan(others).all(axis=1), np.array(gross, dtype=int))] = (
+            np.nan
+        )
+        return self.mixture.combine(members, self.kept, basis)
+
+    def table(self, names: list[str]) -> pd.DataFrame:
+        """Each member's status, weight and scores."""
+        kept, weights = self.kept, self.mixture.pooled[:-1].copy()
+        for member, verdict in self.dropped.items():
+            if verdict.gross:  # the others' mean stands in for it
+                weights[kept] += weights[member] / kept.sum()
+                weights[member] = 0.0
+        verdicts = [
+            self.dropped.get(i, Verdict("kept", "", False)) for i in range(len(names))
+        ]
+        columns = {
+            "status": [verdict.status for verdict in verdicts],
+            "weight": np.nan if self.mixture.regressors else weights,
+            **dict(zip(["MASE", "MASC", "missed"], self.scores.T, strict=True)),
+            "reason": [verdict.reason for verdict in verdicts],
+        }
+        return pd.DataFrame(columns, pd.Index(names, name="member"))
+
+
+def _sound(forecasts: Mapping[str, Floats], basis: Basis) -> Floats:
+    """The members side by side, less the vintages that have exploded."""
+    history, low, high = basis.known
+    peak = ensembles.largest(history.values[:, 0], low, high)
+    members = np.column_stack(list(forecasts.values()))
+    return ensembles.without_wild(members, basis.layout.starts, peak)
+
+
+class VintageEnsemble(BaseVintageTransformer):
+    """Add the ensemble of all the models in ``Vintages``, as one more model.
+
+    It does to stored forecasts what :class:`~sktime_stability.StableEnsemble` does.
+    At each origin it learns only from vintages whose whole horizon had passed, so the
+    first few origins get equal weights. It needs the history.
+
+    Parameters
+    ----------
+    combiner, screen, pooling, pace, sp, n_origins
+        As in :class:`~sktime_stability.StableEnsemble`.
+    name : str, default="ensemble"
+        The new model's name.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.transformations import VintageEnsemble
+    >>> table = pd.DataFrame({"unique_id": "tea", "cutoff": [1, 2], "ds": [2, 3]})
+    >>> table = table.assign(ets=[8.0, 9.0], theta=[10.0, 13.0], wild=[1e6, 1e9])
+    >>> sales = pd.Series([9.0, 10.0, 11.0, 12.0])
+    >>> vintages = Vintages.from_frame(table, history=sales)
+    >>> vintages.transform(VintageEnsemble()).to_frame()["ensemble"].round(6).tolist()
+    [9.0, 11.0]
+    """
+
+    _tags = {"scitype:instancewise": False}
+
+    def __init__(
+        self,
+        combiner: Any = None,
+        screen: bool = True,
+        pooling: float = 1.0,
+        pace: float = 0.1,
+        sp: int = 1,
+        n_origins: int = 13,
+        name: str = "ensemble",
+    ) -> None:
+        self.combiner = combiner
+        self.screen = screen
+        self.pooling = pooling
+        self.pace = pace
+        self.sp = sp
+        self.n_origins = n_origins
+        self.name = name
+        super().__init__()
+
+    def __post_init__(self) -> None:
+        combiner = self.combiner
+        is_regressor = all(
+            hasattr(combiner, a) for a in ("__sklearn_tags__", "fit", "predict")
+        )
+        if combiner is not None and (isinstance(combiner, type) or not is_regressor):
+            raise TypeError(
+                "combiner must be a scikit-learn regressor, such as "
+                f"sktime_stability.combination.BatesGrangerCombiner(), not {combiner!r}."
+            )
+        check_number("pooling", self.pooling, 0, 1)
+        check_number("pace", self.pace, 0, 1)
+        check_count("sp", self.sp)
+        check_count("n_origins", self.n_origins, 2)
+        if combiner is None and self.pooling != 1:
+            raise ValueError("pooling applies to learned weights. Pass a combiner too.")
+
+    def learn(self, evidence: Evidence | None, before: Lineup | None) -> Lineup | None:
+        """Give the lineup for an origin, from the one before; None until there is evidence."""
+        if evidence is None:
+            return before
+        members = _sound(*evidence)
+        tested = sample(evidence)
+        tried = members if tested is evidence else _sound(*tested)
+        everyone = np.ones(members.shape[1], dtype=bool)
+        judge = Judge(
+            tested, ensembles.mean_of(tried, everyone), self.sp, revised_only=False
+        )
+        if not judge.usable.any():
+            return before
+        gaps = np.logical_or.reduceat(
+            np.isnan(tried), tested.basis.layout.starts[:-1], axis=0
+        )
+        missed = gaps[judge.usable].mean(axis=0)
+        means = [pd.DataFrame(judge.scores(column).T).mean() for column in tried.T]
+        dropped = (
+            screen(tried, judge, missed, before.dropped if before else {})
+            if self.screen
+            else {}
+        )
+
+        kept = ~np.isin(np.arange(len(everyone)), list(dropped))
+        mixture = None
+        if self.combiner is not None:
+            mixture = fit_mixture(
+                self.combiner, members, kept, evidence.basis, self.pooling
+            )
+        mixture = mixture or Mixture.equal(kept)
+        if before is not None:
+            mixture = before.mixture.toward(mixture, self.pace)
+        return Lineup(dropped, mixture, np.column_stack([means, missed]))
+
+    def _lineups(
+        self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
+    ) -> Iterator[tuple[Ints, Lineup]]:
+        for vintages, lineup in follow(self, forecasts, basis, turns):
+            yield vintages, lineup or untested(len(forecasts))
+
+    def revise_from(
+        self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
+    ) -> Floats:
+        """Combine the live vintages, each with the lineup learned by its origin."""
+        result = np.full(basis.layout.n_rows, np.nan)
+        for vintages, lineup in self._lineups(forecasts, basis, turns):
+            now, rows = basis.take(vintages)
+            result[rows] = lineup.combine(
+                {k: v[rows] for k, v in forecasts.items()}, now
+            )
+        return result
+
+    def revise(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        """Give the models and their ensemble. ``Vintages.transform`` calls this."""
+        if self.name in forecasts:
+            raise ValueError(
+                f"There is a model {self.name!r} already. Pass another name=..."
+            )
+        layout = basis.layout
+        if layout.target[layout.starts[1:] - 1].min() > layout.origin.max():
+            warn(
+                "The ensemble has equal weights, and screens out only exploded forecasts, "
+                "because no vintage's horizon ends by the last origin. Give it more origins."
+            )
+        return {
+            **forecasts,
+            self.name: self.revise_from(forecasts, basis, Turns.all(basis)),
+        }
+
+    def explain(self, vintages: Vintages) -> pd.DataFrame:
+        """Give each member's status, weight and scores, at each origin."""
+        return self._explain(*unpack(vintages))
+
+    def _explain(self, forecasts: Mapping[str, Floats], basis: Basis) -> pd.DataFrame:
+        tables = {
+            basis.layout.origin[own[0]]: lineup.table(list(forecasts))
+            for own, lineup in self._lineups(forecasts, basis, Turns.all(basis))
+        }
+        origins = basis.clock.decode(np.array(list(tables)))
+        return pd.concat(tables.values(), keys=origins, names=["origin"])
+
+    def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        warn(
+            "A frame has no history to learn from, so its ensemble is the plain mean. "
+            "Apply VintageEnsemble to Vintages instead."
+        )
+        mean = ensembles.mean_of(read_numbers(X, "X"), np.ones(X.shape[1], dtype=bool))
+        return X.assign(**{self.name: mean})
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{}, {"combiner": LinearRegression(), "pooling": 0.5}]
+
+
+def untested(n_members: int) -> Lineup:
+    """The lineup while there is nothing to learn from: all members, equally."""
+    return Lineup(
+        {},
+        Mixture.equal(np.ones(n_members, dtype=bool)),
+        np.full((n_members, 3), np.nan),
+    )

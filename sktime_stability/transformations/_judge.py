@@ -1,0 +1,86 @@
+"""Scores of trial forecasts on past vintages, in units that can be resampled."""
+
+import numpy as np
+
+from sktime_stability._kernels import measures, runs, tuning
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.cells import Cells
+from sktime_stability.transformations._learning import Evidence, gather
+
+MOST_SERIES = 5000
+# With fewer series than this, blocks of origins are resampled.
+FEWEST_SERIES = 20
+FEWEST_UNITS = 4
+
+
+def sample(evidence: Evidence) -> Evidence:
+    """At most MOST_SERIES series, and the same ones at every origin."""
+    basis = evidence.basis
+    series = np.unique(basis.layout.series)
+    if len(series) <= MOST_SERIES:
+        return evidence
+    drawn = np.random.default_rng(0).permutation(len(basis.keys))
+    drawn = drawn[np.isin(drawn, series)][:MOST_SERIES]
+    return (
+        gather(*evidence, np.flatnonzero(np.isin(basis.layout.series, drawn)))
+        or evidence
+    )
+
+
+class Judge:
+    """Gives MASE, MASC and MSSE on the vintages where a reference forecast has them.
+
+    With `revised_only`, vintages that have no earlier one are left out. Otherwise
+    their change counts as 0.
+    """
+
+    def __init__(
+        self, evidence: Evidence, reference: Floats, sp: int, revised_only: bool
+    ) -> None:
+        self._basis = basis = evidence.basis
+        layout = basis.layout
+        self._cells = Cells(layout.starts)
+        # A history too short for a season is scaled by its one-step changes.
+        self._scales = [
+            np.where(
+                np.isnan(basis.scale(sp, p)), basis.scale(1, p), basis.scale(sp, p)
+            )
+            for p in (1, 2)
+        ]
+        error, change = self._distances(reference)
+        self.usable = ~np.isnan(error + change if revised_only else error) & (
+            self._scales[0] > 0
+        )
+        series = layout.series[self.usable]
+        self.series = self._unit = np.unique(series, return_inverse=True)[1]
+        if 0 < len(np.unique(series)) < FEWEST_SERIES:
+            # Neighbouring origins share most targets, but a few blocks are needed too.
+            length = (np.diff(layout.starts).max() + 1) // 2
+            length = max(
+                min(length, np.diff(layout.series_starts).max() // FEWEST_UNITS), 1
+            )
+            block = runs.ranks(layout.series_starts)[self.usable] // length
+            self._unit = np.unique(
+                series * (block.max() + 1) + block, return_inverse=True
+            )[1]
+        self.counts = tuning.resample_counts(self._unit.max(initial=0) + 1)
+
+    def _distances(self, values: Floats) -> list[Floats]:
+        olds = self._basis.actual, runs.take(values, self._basis.layout.earlier())
+        return [self._cells.mean(measures.distance(values, old)) for old in olds]
+
+    def scores(self, values: Floats, squared: bool = False) -> Floats:
+        """MASE, MASC and, if `squared`, MSSE, of each usable vintage."""
+        usable = self.usable
+        scores = [x[usable] / self._scales[0][usable] for x in self._distances(values)]
+        if squared:
+            error = self._cells.mean(
+                measures.distance(values, self._basis.actual, power=2)
+            )
+            scores.append(error[usable] / self._scales[1][usable])
+        return np.array(scores)
+
+    def totals(self, values: Floats, squared: bool = False) -> Floats:
+        """The same, summed over each unit, and capped so that ratios stay finite."""
+        scores = np.minimum(np.nan_to_num(self.scores(values, squared)), 1e100)
+        return np.array([np.bincount(self._unit, x) for x in scores])

@@ -1,0 +1,101 @@
+"""Which members an ensemble is better off without."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import pareto
+from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.ensembles import mean_of
+from sktime_stability.transformations._judge import FEWEST_UNITS, Judge
+
+# Shares of vintages missed. A member needs less to come back than to go, here and below.
+FAILING, RECOVERED = 0.25, 0.05
+# What the mean must gain from losing a member: if nothing else suffers, and whatever does.
+MIN_GAIN, LARGE_ERROR_GAIN, LARGE_CHANGE_GAIN = 0.02, 0.1, 0.5
+# Squared error counts too, since MASE alone favours a forecast of 0 on sparse demand.
+ERRORS, CHANGE = [0, 2], 1
+
+
+class Verdict(NamedTuple):
+    """Why a member is dropped. A `gross` one goes at once, and the others fade out."""
+
+    status: str
+    reason: str
+    gross: bool
+
+
+class _Gains(NamedTuple):
+    """The share of MASE, MASC and MSSE saved without a member, with 80% bounds."""
+
+    measured: Floats
+    lower: Floats
+    upper: Floats
+    mostly_calmer: bool
+
+
+def screen(
+    members: Floats, judge: Judge, missed: Floats, before: Mapping[int, Verdict]
+) -> dict[int, Verdict]:
+    """The members to drop, by position, given those dropped at the origin before."""
+    dropped = dict(before)
+
+    def kept() -> Mask:
+        return ~np.isin(np.arange(members.shape[1]), list(dropped))
+
+    def gains(member: int) -> _Gains:
+        among, without = kept(), kept()
+        among[member], without[member] = True, False
+        old, new = (
+            judge.counts @ judge.totals(mean_of(members, k), True).T
+            for k in (among, without)
+        )
+        saved = -np.minimum(pareto.relative(new, old), 1e6)
+        fall = old[0] - new[0]
+        lower, upper = np.quantile(saved[1:], [0.1, 0.9], axis=0)
+        return _Gains(saved[0], lower, upper, bool(fall[CHANGE] > fall[0]))
+
+    for member, verdict in before.items():
+        if verdict.status == "failing":
+            if missed[member] < RECOVERED:
+                del dropped[member]
+        elif _is_missed(own := gains(member)):
+            del dropped[member]
+        elif (now := _verdict(own)) is not None:
+            dropped[member] = now._replace(gross=now.gross or verdict.gross)
+    for member in np.flatnonzero(missed > max(FAILING, missed.min())).tolist():
+        reason = f"It failed or exploded in {missed[member]:.0%} of the backtest."
+        dropped[member] = Verdict("failing", reason, True)
+    if not kept().any():
+        del dropped[int(missed.argmin())]
+
+    while kept().sum() > 1 and judge.counts.shape[1] >= FEWEST_UNITS:
+        found = {member: gains(member) for member in np.flatnonzero(kept()).tolist()}
+        verdicts = {
+            m: v for m, own in found.items() if (v := _verdict(own)) is not None
+        }
+        if not verdicts:
+            break
+        worst = max(verdicts, key=lambda member: found[member].measured[ERRORS].sum())
+        dropped[worst] = verdicts[worst]
+    return dropped
+
+
+def _verdict(gains: _Gains) -> Verdict | None:
+    measured, lower, upper, _ = gains
+    inaccurate = lower[ERRORS].min() > LARGE_ERROR_GAIN
+    unstable = lower[CHANGE] > LARGE_CHANGE_GAIN and upper[ERRORS].min() >= 0
+    if not (inaccurate or unstable or (measured.min() >= 0 and lower.max() > MIN_GAIN)):
+        return None
+    status = "unstable" if gains.mostly_calmer else "inaccurate"
+    reason = f"Without it, MASE changes by {-measured[0]:+.1%} and MASC by {-measured[CHANGE]:+.1%}."
+    return Verdict(status, reason, bool(inaccurate or unstable))
+
+
+def _is_missed(gains: _Gains) -> bool:
+    """Whether the mean is clearly more accurate with a dropped member, or no less so and calmer."""
+    errors = gains.upper[ERRORS].max()
+    return bool(
+        errors < 0 or (gains.upper[CHANGE] < 0 and gains.measured[ERRORS].max() <= 0)
+    )

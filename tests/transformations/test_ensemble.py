@@ -1,0 +1,181 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.tree import DecisionTreeRegressor
+
+from sktime_stability import StabilityWarning, Vintages
+from sktime_stability.transformations import VintageEnsemble
+from tests.data import KEYS
+
+N_SERIES, LAST = 30, 36
+
+
+def setting(seed=0):
+    """Rows for origins 10 to 36, their history, and a source of noise for each row."""
+    rng = np.random.default_rng(seed)
+    level = 10.0 ** rng.integers(0, 5, N_SERIES)
+    index = pd.MultiIndex.from_product(
+        [range(N_SERIES), range(40)], names=["unique_id", "ds"]
+    )
+    history = pd.DataFrame(
+        {"y": level.repeat(40) * rng.normal(10, 1, len(index))}, index
+    ).reset_index()
+    rows = [
+        (s, o, o + h)
+        for s in range(N_SERIES)
+        for o in range(10, LAST + 1)
+        for h in (1, 2, 3)
+    ]
+    table = pd.DataFrame(rows, columns=KEYS).merge(history)
+    unit = level[table["unique_id"]]
+    return table, history, lambda size: unit * rng.normal(0, size, len(table))
+
+
+def ensemble(table, history, **params):
+    return (
+        Vintages.from_frame(table, history)
+        .transform(VintageEnsemble(**params))
+        .to_frame()
+    )
+
+
+def explained(table, history, **params):
+    return VintageEnsemble(**params).explain(Vintages.from_frame(table, history))
+
+
+def with_two_good_members(seed=0):
+    table, history, noise = setting(seed)
+    return (
+        table.assign(a=table["y"] + noise(1), b=table["y"] + noise(1)),
+        history,
+        noise,
+    )
+
+
+@pytest.mark.parametrize("kind", ["inaccurate", "unstable", "failing"])
+def test_a_bad_member_is_dropped_for_the_right_reason(kind):
+    table, history, noise = setting()
+    shared = (
+        table["y"] + noise(1).reshape(N_SERIES, -1)[table["unique_id"], table["ds"]]
+    )
+    table = table.assign(a=shared + noise(0.1), b=shared + noise(0.1))
+    bad = {
+        "inaccurate": shared * 1.8,
+        "unstable": shared + noise(2),
+        "failing": np.nan,
+    }[kind]
+    table = table.assign(bad=bad)
+    last = explained(table, history).loc[LAST]
+    assert last["status"].tolist() == ["kept", "kept", kind]
+    np.testing.assert_allclose(last["weight"], [0.5, 0.5, 0])
+    late = ensemble(table, history).query("cutoff >= 15")
+    np.testing.assert_allclose(late["ensemble"], (late["a"] + late["b"]) / 2, rtol=0.03)
+
+
+@pytest.mark.parametrize("share", [0.01, 1.0])
+def test_an_exploding_member_never_reaches_the_forecast(share):
+    table, history, _ = with_two_good_members()
+    explodes = np.random.default_rng(1).random(len(table)) < share
+    mean = (table["a"] + table["b"]) / 2
+    found = ensemble(table.assign(wild=np.where(explodes, -1e200, mean)), history)
+    np.testing.assert_allclose(found["ensemble"], mean)
+
+
+def test_a_forecast_of_zeros_does_not_push_out_the_others_on_sparse_demand():
+    table, history, noise = setting()
+    history["y"] = np.random.default_rng(0).binomial(1, 0.3, len(history)) * 10.0
+    steady = 3 + np.tanh(noise(1)) / 10
+    table = table[KEYS].merge(history).assign(rate=steady, zero=0.0)
+    assert explained(table, history).loc[LAST, "rate"]["status"] == "kept"
+
+
+def test_good_members_are_never_dropped_by_chance():
+    for seed in range(3):
+        table, history, _ = with_two_good_members(seed)
+        assert (explained(table, history)["status"] == "kept").all()
+
+
+def test_a_member_goes_and_comes_back_once_and_fades_in():
+    table, history, _ = with_two_good_members()
+    table["b"] *= np.where(table["cutoff"] < 16, 2, 1)
+    own = explained(table, history, n_origins=4).xs("b", level="member")
+    is_kept = own["status"] == "kept"
+    assert is_kept.diff().iloc[1:].sum() == 2
+    assert is_kept[LAST]
+    back = own["weight"][own.index > 14][is_kept]
+    np.testing.assert_allclose(back, 0.5 * (1 - 0.9 ** np.arange(1, len(back) + 1)))
+
+
+def test_stacking_finds_planted_weights_whatever_the_series_sizes():
+    table, history, noise = setting()
+    table["a"] = table["y"] + noise(1)
+    table["b"] = (table["y"] - 0.8 * table["a"]) / 0.2
+    found = ensemble(table, history, combiner=LinearRegression(), screen=False).query(
+        "cutoff >= 13"
+    )
+    np.testing.assert_allclose(found["ensemble"], found["y"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("pooling", [0.0, 0.5])
+def test_weights_by_series(pooling):
+    table, history, noise = setting()
+    odd, off = table["unique_id"] % 2 == 1, table["y"] + noise(1)
+    table = table.assign(a=table["y"].where(odd, off), b=table["y"].where(~odd, off))
+    combiner = LinearRegression(fit_intercept=False)
+    own, pooled = (
+        ensemble(
+            table, history, combiner=combiner, screen=False, pooling=p, pace=1
+        ).query("cutoff >= 14")
+        for p in (pooling, 1.0)
+    )
+    np.testing.assert_allclose(
+        own["ensemble"], (1 - pooling) * own["y"] + pooling * pooled["ensemble"]
+    )
+
+
+@pytest.mark.parametrize("pace", [0.005, 0.6])
+def test_the_shares_of_past_regressors_add_up_to_one(pace):
+    table, history, _ = setting()
+    # Every series moves by 1 a step, so the scale is 1, and a tree can be exact.
+    history["y"] = 5.0 + history["ds"] % 2
+    table = (
+        table[KEYS]
+        .merge(history)
+        .assign(a=lambda t: t["y"] + 1, b=lambda t: t["y"] + 2)
+    )
+    found = ensemble(
+        table, history, combiner=DecisionTreeRegressor(), screen=False, pace=pace
+    ).query("cutoff >= 13")
+    np.testing.assert_allclose(found["ensemble"], found["y"])
+
+
+def test_a_regressor_with_a_link_is_not_taken_for_weights():
+    table, history, _ = with_two_good_members()
+    found = ensemble(table, history, combiner=PoissonRegressor(), screen=False).query(
+        "cutoff >= 13"
+    )
+    assert np.median(found["ensemble"] / found["y"]) == pytest.approx(1, abs=0.05)
+    with pytest.raises(TypeError, match="need a linear combiner"):
+        ensemble(table, history, combiner=PoissonRegressor(), pooling=0.5)
+
+
+def test_nothing_after_an_origin_changes_its_ensemble():
+    table, history, _ = with_two_good_members()
+    table = table.drop(columns="y")
+    changed = history.assign(y=history["y"].where(history["ds"] <= 25, 0.0))
+    before, after = (
+        ensemble(table, h, combiner=LinearRegression())["ensemble"]
+        for h in (history, changed)
+    )
+    early = table["cutoff"] <= 25
+    assert before[early].tolist() == after[early].tolist()
+    assert (before[~early] != after[~early]).all()
+
+
+def test_it_says_when_it_cannot_learn():
+    table, history, _ = with_two_good_members()
+    with pytest.warns(StabilityWarning, match="Give it more origins"):
+        ensemble(table.query("cutoff < 12"), history)
+    with pytest.raises(ValueError, match="Pass history="):
+        ensemble(table, None)
