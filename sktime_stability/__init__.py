@@ -5,6 +5,7 @@ from importlib.metadata import version
 from sktime_stability._checks import StabilityWarning
 from sktime_stability.evaluation import ParetoSelection, backtest, pareto_select
 from sktime_stability.forecasting import (
+    MAPA,
     AutoStabilizer,
     OriginInterpolator,
     ParetoSearchCV,
@@ -15,6 +16,7 @@ from sktime_stability.vintages import TrackOrigins, Vintages
 
 __version__ = version("sktime-stability")
 __all__ = [
+    "MAPA",
     "AutoStabilizer",
     "OriginInterpolator",
     "ParetoSearchCV",

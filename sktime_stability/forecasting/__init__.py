@@ -2,10 +2,12 @@
 
 from sktime_stability.forecasting._auto import AutoStabilizer
 from sktime_stability.forecasting._interpolator import OriginInterpolator
+from sktime_stability.forecasting._mapa import MAPA
 from sktime_stability.forecasting._search import ParetoSearchCV
 from sktime_stability.forecasting._statsforecast import StatsForecastPanel
 
 __all__ = [
+    "MAPA",
     "AutoStabilizer",
     "OriginInterpolator",
     "ParetoSearchCV",
