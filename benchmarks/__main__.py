@@ -12,9 +12,10 @@ SPEED = {
     "theta": "backtests.theta",
     "any-forecaster": "backtests.any_forecaster",
     "tuning": "backtests.tuning",
+    "ensemble": "ensembles.speed",
     "scaling": "tables.scaling",
 }
-QUALITY = {"auto": "auto.quality"}
+QUALITY = {"auto": "auto.quality", "ensembles": "ensembles.quality", "mapa": "mapa.quality", "combiners": "combiners.speed"}
 
 
 def main() -> None:
