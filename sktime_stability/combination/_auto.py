@@ -1,0 +1,159 @@
+"""Choosing a combiner on later rows than it was fitted on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sktime_stability._checks import check_choice, check_count, warn
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.regression import norms
+from sktime_stability.combination import _accuracy, _averages, _covariance, _regression
+from sktime_stability.combination._base import (
+    TakesRevisions,
+    check_regressor,
+    fit_clone,
+    linear_terms,
+)
+from sktime_stability.combination._scores import SCORES
+from sktime_stability.combination._shrinkage import ShrinkageCombiner
+from sktime_stability.combination._training import Training
+
+
+def default_candidates(members: int) -> list[Any]:
+    """One combiner of each kind, the simplest first, since it wins a tie."""
+    return [
+        _averages.MeanCombiner(),
+        _averages.MedianCombiner(),
+        _averages.TrimmedMeanCombiner(),
+        _averages.WinsorizedMeanCombiner(),
+        _accuracy.BatesGrangerCombiner(),
+        _accuracy.InverseRankCombiner(),
+        _covariance.ConstrainedLeastSquaresCombiner(),
+        *(
+            _covariance.EigenvectorCombiner(centre, keep)
+            for keep in (None, "auto")
+            for centre in (False, True)
+        ),
+        _covariance.NewboldGrangerCombiner(),
+        ShrinkageCombiner(),
+        _regression.CompleteSubsetCombiner(2 if members <= 100 else 1),
+        _regression.OLSCombiner(),
+        _regression.LADCombiner(),
+    ]
+
+
+class AutoCombiner(TakesRevisions):
+    """The candidate that does best on held-out later rows, refitted on all rows.
+
+    Rows must be in time order. The later half is cut into `n_splits` blocks, and each
+    is forecast from the rows before it. With too few rows for one block, `fit` warns
+    and takes the first candidate.
+
+    Parameters
+    ----------
+    candidates : list of regressors, optional
+        By default, one of each kind but best-pick and stability-aware, the mean first.
+        The earlier wins a tie. Those that take `revisions` are given them.
+    scoring : {"rmse", "mae"}, default="rmse"
+        The error to minimise over the held-out rows.
+    n_splits : int, default=3
+        The number of held-out blocks.
+    gap : int, default=0
+        Rows to leave out before each block, since their actuals were not yet known.
+        For one series forecast h steps ahead, that is h - 1.
+
+    Attributes
+    ----------
+    combiner_ : regressor
+        The choice, fitted.
+    candidates_ : list of regressors
+        Those tried.
+    scores_ : ndarray of shape (n_candidates,)
+        Their held-out errors. One that left a row out scores NaN, and is not chosen.
+    weights_ : ndarray of shape (n_members,)
+        The weights of the choice. Absent if it has none.
+    intercept_ : float
+        Its intercept, likewise.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import AutoCombiner
+    >>> y = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3]
+    >>> X = [[value - 1, value + 1, value**3] for value in y]
+    >>> AutoCombiner().fit(X, y).predict([[6, 8, 343]]).round(2)
+    array([7.])
+    """
+
+    def __init__(
+        self,
+        candidates: Sequence[Any] | None = None,
+        scoring: str = "rmse",
+        n_splits: int = 3,
+        gap: int = 0,
+    ) -> None:
+        self.candidates = candidates
+        self.scoring = scoring
+        self.n_splits = n_splits
+        self.gap = gap
+
+    def _learn(self, training: Training) -> None:
+        check_choice("scoring", self.scoring, SCORES)
+        check_count("n_splits", self.n_splits)
+        check_count("gap", self.gap, 0)
+        self.candidates_ = self._candidates()
+        if folds := self._folds(training):
+            self.scores_ = self._scores(training, folds)
+            best = self._best(norms(training.actual[:, None])[0], len(training.actual))
+        else:
+            self.scores_, best = np.full(len(self.candidates_), np.nan), 0
+            warn(
+                f"{len(training.actual)} rows with gap={self.gap} leave no forecasts to "
+                f"choose a combiner on, so {self.candidates_[0]!r} is used. Pass more "
+                "rows, or use that combiner itself."
+            )
+        self.combiner_ = fit_clone(self.candidates_[best], training)
+        if terms := linear_terms(self.combiner_):
+            self.weights_, self.intercept_ = terms
+
+    def _candidates(self) -> list[Any]:
+        if self.candidates is None:
+            return default_candidates(self.n_features_in_)
+        if not isinstance(self.candidates, list | tuple) or not self.candidates:
+            raise ValueError(
+                "candidates must be a list of one or more combiners, such as "
+                f"[MeanCombiner(), OLSCombiner()], not {self.candidates!r}."
+            )
+        for candidate in self.candidates:
+            check_regressor("Each candidate", candidate)
+        return list(self.candidates)
+
+    def _folds(self, training: Training) -> list[tuple[slice, Any]]:
+        """The rows to fit on and to score, for each block."""
+        rows = np.flatnonzero(~np.isnan(training.forecasts).all(axis=1))
+        later = rows[(len(rows) + 1) // 2 :]
+        if len(later):
+            later = later[later - self.gap > rows[0]]
+        blocks = np.array_split(later, max(min(self.n_splits, len(later)), 1))
+        return [(slice(b[0] - self.gap), b) for b in blocks if len(b)]
+
+    def _scores(self, training: Training, folds: list[tuple[slice, Any]]) -> Floats:
+        errors = []
+        for before, block in folds:
+            past, held = training.take(before), training.take(block)
+            models = (fit_clone(candidate, past) for candidate in self.candidates_)
+            errors.append([held.actual - m.predict(held.forecasts) for m in models])
+        return SCORES[self.scoring](np.hstack(errors).T)
+
+    def _best(self, actual_size: float, rows: int) -> int:
+        if np.isnan(self.scores_).all():
+            raise ValueError(
+                "Every candidate gave NaN for some held-out row. Add one that learns "
+                "nothing about the members, such as MeanCombiner()."
+            )
+        # Rounding must not decide between candidates that are in truth the same.
+        slack = 1e-13 * actual_size / np.sqrt(rows)
+        return int(np.argmax(self.scores_ <= np.nanmin(self.scores_) + slack))
+
+    def _combine(self, forecasts: Floats) -> Floats:
+        return self.combiner_.predict(forecasts)

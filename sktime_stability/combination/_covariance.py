@@ -1,0 +1,166 @@
+"""Combiners whose weights sum to 1 and allow for errors that move together."""
+
+import numpy as np
+
+from sktime_stability._checks import check_choice, check_count, check_number, warn
+from sktime_stability._kernels import gaps, weighting
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.regression import norms, triangle
+from sktime_stability.combination._base import LinearCombiner, TakesRevisions
+from sktime_stability.combination._training import Training
+
+
+class NewboldGrangerCombiner(LinearCombiner):
+    """The weights that sum to 1 and have the lowest MSE.
+
+    They are in proportion to the row sums of the inverse of the errors' uncentred
+    covariance, or to their limit where it has no inverse.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_members,)
+        Of any sign, with sum 1.
+    intercept_ : float
+        Always 0.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import NewboldGrangerCombiner
+    >>> X = [[9, 12], [21, 18], [29, 32], [41, 42]]
+    >>> combiner = NewboldGrangerCombiner().fit(X, [10, 20, 30, 40])
+    >>> combiner.weights_.round(2)
+    array([0.71, 0.29])
+    """
+
+    def _weigh(self, training: Training) -> tuple[Floats, float]:
+        return weighting.minimum_variance(training.error_factor), 0.0
+
+
+class ConstrainedLeastSquaresCombiner(LinearCombiner):
+    """The non-negative weights that sum to 1 and have the lowest MSE.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_members,)
+        Non-negative, with sum 1.
+    intercept_ : float
+        Always 0.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import ConstrainedLeastSquaresCombiner
+    >>> X = [[9, 12], [21, 18], [29, 32], [41, 42]]
+    >>> combiner = ConstrainedLeastSquaresCombiner().fit(X, [10, 20, 30, 40])
+    >>> combiner.weights_.round(2)
+    array([0.71, 0.29])
+    """
+
+    def _weigh(self, training: Training) -> tuple[Floats, float]:
+        return weighting.simplex(training.error_factor), 0.0
+
+
+class StabilityAwareCombiner(TakesRevisions, LinearCombiner):
+    """Constrained least squares that also pays for revising the combined forecast.
+
+    It minimises ``|y - X w|^2 + penalty * |revisions w|^2`` over non-negative weights
+    that sum to 1. Rows without any revision add nothing to the second sum. In other
+    rows, a missing revision counts as the row's largest. With no revisions at all,
+    `fit` warns and the weights are those of constrained least squares.
+
+    Parameters
+    ----------
+    penalty : float, default=1.0
+        The cost of a squared revision, where a squared error costs 1.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_members,)
+        Non-negative, with sum 1.
+    intercept_ : float
+        Always 0.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import StabilityAwareCombiner
+    >>> X, y, revisions = [[9, 11], [21, 19]], [10, 20], [[2, 0], [-2, 0]]
+    >>> StabilityAwareCombiner().fit(X, y, revisions).weights_.round(2)
+    array([0.25, 0.75])
+    """
+
+    def __init__(self, penalty: float = 1.0) -> None:
+        self.penalty = penalty
+
+    def _weigh(self, training: Training) -> tuple[Floats, float]:
+        check_number("penalty", self.penalty, 0)
+        factor, revisions = training.error_factor, training.revisions
+        if revisions is not None and len(known := gaps.known_revisions(revisions)):
+            factor = np.vstack([factor, np.sqrt(self.penalty) * triangle(known)])
+        elif self.penalty > 0:
+            warn(
+                "StabilityAwareCombiner has no revisions, so its penalty does nothing. "
+                "Call fit(X, y, revisions=...), with each forecast minus the one from "
+                "the origin before."
+            )
+        return weighting.simplex(factor), 0.0
+
+
+class EigenvectorCombiner(LinearCombiner):
+    """Weights along one eigenvector of the errors' covariance.
+
+    Of the eigenvectors, each scaled to sum to 1, it takes the one with the lowest
+    MSE. The two options give the standard, bias-corrected, trimmed and trimmed
+    bias-corrected methods.
+
+    Parameters
+    ----------
+    bias_correction : bool, default=False
+        Centre the errors, and add an intercept that makes the mean error 0.
+    n_keep : int, "auto" or None, default=None
+        Use at most this many members, those with the lowest uncentred MSE. "auto"
+        takes the number with the lowest training MSE, and None keeps all.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_members,)
+        Of any sign, with sum 1.
+    intercept_ : float
+        0 without `bias_correction`.
+    n_keep_ : int
+        The number of members used.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import EigenvectorCombiner
+    >>> X = [[9, 12], [21, 18], [29, 32], [41, 42]]
+    >>> combiner = EigenvectorCombiner().fit(X, [10, 20, 30, 40])
+    >>> combiner.weights_.round(2)
+    array([0.77, 0.23])
+    """
+
+    _needs_forecasts = True
+
+    def __init__(
+        self, bias_correction: bool = False, n_keep: int | str | None = None
+    ) -> None:
+        self.bias_correction = bias_correction
+        self.n_keep = n_keep
+
+    def _weigh(self, training: Training) -> tuple[Floats, float]:
+        centre, size = self.bias_correction, training.error_size
+        if not isinstance(centre, bool | np.bool_):
+            raise ValueError(f"bias_correction must be True or False, not {centre!r}.")
+        counts = self._counts(len(size))
+        factor = training.centred_error_factor if centre else training.error_factor
+        options = [weighting.trimmed_eigenvector(factor, size, n) for n in counts]
+        best = int(norms(factor @ np.transpose(options)).argmin())
+        self.n_keep_, weights = counts[best], options[best]
+        return weights, training.moments.intercept(weights) if centre else 0.0
+
+    def _counts(self, members: int) -> list[int]:
+        if self.n_keep is None:
+            return [members]
+        if isinstance(self.n_keep, str):
+            check_choice("n_keep", self.n_keep, ["auto"])
+            return list(range(members, 0, -1))
+        check_count("n_keep", self.n_keep)
+        return [min(self.n_keep, members)]

@@ -1,0 +1,62 @@
+"""Another combiner's weights, pulled toward equal ones."""
+
+from typing import Any
+
+from sktime_stability._checks import check_number
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.weighting import shrink
+from sktime_stability.combination._base import (
+    LinearCombiner,
+    TakesRevisions,
+    check_regressor,
+    fit_clone,
+    linear_terms,
+)
+from sktime_stability.combination._regression import OLSCombiner
+from sktime_stability.combination._training import Training
+
+
+class ShrinkageCombiner(TakesRevisions, LinearCombiner):
+    """A blend of learned weights and equal ones.
+
+    Parameters
+    ----------
+    combiner : regressor, optional
+        A combiner with `weights_`, or a linear model with `coef_`. By default,
+        `OLSCombiner()`. It is given `revisions` if it takes them.
+    shrinkage : float, default=0.5
+        From 0, which keeps the learned weights, to 1, which is the plain mean.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_members,)
+        The blended weights.
+    intercept_ : float
+        The learned intercept times 1 - `shrinkage`.
+
+    Examples
+    --------
+    >>> from sktime_stability.combination import BestPickCombiner, ShrinkageCombiner
+    >>> combiner = ShrinkageCombiner(BestPickCombiner(), shrinkage=0.5)
+    >>> combiner.fit([[9, 12], [21, 18]], [10, 20]).weights_
+    array([0.75, 0.25])
+    """
+
+    _needs_forecasts = True
+
+    def __init__(self, combiner: Any = None, shrinkage: float = 0.5) -> None:
+        self.combiner = combiner
+        self.shrinkage = shrinkage
+
+    def _weigh(self, training: Training) -> tuple[Floats, float]:
+        check_number("shrinkage", self.shrinkage, 0, 1)
+        combiner = OLSCombiner() if self.combiner is None else self.combiner
+        check_regressor("combiner", combiner)
+        terms = linear_terms(fit_clone(combiner, training))
+        if terms is None:
+            raise ValueError(
+                f"{combiner!r} gave no weights to shrink. Use a combiner that always "
+                "has weights_, such as OLSCombiner(), or a linear model with coef_."
+            )
+        weights, intercept = terms
+        return shrink(weights, self.shrinkage), (1 - self.shrinkage) * intercept

@@ -1,0 +1,79 @@
+"""Training rows, and what combiners compute from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sktime_stability._kernels import gaps
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.consensus import Ordered
+from sktime_stability._kernels.regression import Moments, norms, triangle
+
+
+@dataclass
+class Training:
+    """Checked rows. Each statistic is computed once, however many combiners ask."""
+
+    forecasts: Floats
+    actual: Floats
+    revisions: Floats | None = None
+
+    def take(self, rows: Any) -> "Training":
+        """Some of the rows."""
+        revisions = None if self.revisions is None else self.revisions[rows]
+        return Training(self.forecasts[rows], self.actual[rows], revisions)
+
+    @cached_property
+    def n_missing(self) -> Ints:
+        """How many forecasts each member lacks."""
+        missing = np.isnan(self.forecasts)
+        return missing.sum(axis=0) if missing.any() else np.zeros(missing.shape[1], int)
+
+    def without_gaps(self) -> tuple[Mask, "Training"]:
+        """The members that can be judged, and complete rows of just those."""
+        if not self.n_missing.any():
+            return np.ones(len(self.n_missing), bool), self
+        return self._repaired
+
+    @cached_property
+    def _repaired(self) -> tuple[Mask, "Training"]:
+        if self.n_missing.min() == len(self.actual):
+            raise ValueError(
+                "Every forecast in X is NaN, so there is nothing to learn weights "
+                "from. Pass rows that some member has forecast, or use MeanCombiner."
+            )
+        rows, members, block = gaps.comparable(self.forecasts, np.isnan(self.forecasts))
+        revisions = None if self.revisions is None else self.revisions[rows][:, members]
+        return members, Training(block, self.actual[rows], revisions)
+
+    @cached_property
+    def ordered(self) -> Ordered:
+        """Each row's forecasts, sorted."""
+        return Ordered.of(self.forecasts)
+
+    @cached_property
+    def errors(self) -> Floats:
+        """Actual minus forecast."""
+        return self.actual[:, None] - self.forecasts
+
+    @cached_property
+    def error_size(self) -> Floats:
+        """The root of each member's sum of squared errors."""
+        return norms(self.errors)
+
+    @cached_property
+    def error_factor(self) -> Floats:
+        """The triangle of the errors."""
+        return triangle(self.errors)
+
+    @cached_property
+    def centred_error_factor(self) -> Floats:
+        """The triangle of the errors less each member's bias."""
+        return triangle(self.errors - self.errors.mean(axis=0))
+
+    @cached_property
+    def moments(self) -> Moments:
+        """What a regression with an intercept needs."""
+        return Moments.of(self.forecasts, self.actual)
