@@ -76,7 +76,8 @@ class _Trimming(BaseCombiner):
 
     def _best_trim(self, ordered: Ordered, actual: Floats) -> float:
         most, rows = max(int(ordered.known.max()), 1), ordered.known > 0
-        trims = [cut / most for cut in range((most + 1) // 2)]
+        # The extra half keeps a row that lacks one forecast from losing its trim.
+        trims = [0.0, *((cut + 0.5) / most for cut in range(1, (most + 1) // 2))]
         errors = (actual - ordered.trimmed_mean(t, self._winsorize) for t in trims)
         return trims[np.argmin([norms(error[rows, None])[0] for error in errors])]
 

@@ -185,3 +185,8 @@ def test_summary():
     assert_allclose(table["train_rmse"], [1, 12.5**0.5, np.nan, 1])
     assert_allclose(table["test_mae"], [0.5, 4, np.nan, 0.5])
     assert table["test_missing"].tolist() == [0, 1, 2, 0]
+
+
+def test_a_chosen_trim_survives_a_missing_member():
+    model = c.TrimmedMeanCombiner().fit([[0, 2, 3, 7, 1000]], [4])
+    assert_allclose(model.predict([[np.nan, 2, 3, 7, 1000]]), 5)
