@@ -14,8 +14,13 @@ SPEED = {
     "tuning": "backtests.tuning",
     "ensemble": "ensembles.speed",
     "scaling": "tables.scaling",
+    "combiners": "combiners.speed",
 }
-QUALITY = {"auto": "auto.quality", "ensembles": "ensembles.quality", "mapa": "mapa.quality", "combiners": "combiners.speed"}
+QUALITY = {
+    "auto": "auto.quality",
+    "ensembles": "ensembles.quality",
+    "mapa": "mapa.quality",
+}
 
 
 def main() -> None:

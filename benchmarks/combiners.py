@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measuring import check_equal, header, measure, report
+from benchmarks.measuring import check_equal, measure, report
 from sktime_stability import combination
 
 
@@ -39,8 +39,3 @@ def speed() -> None:
             if kind is combination.OLSCombiner:
                 check_equal(ours.result, theirs.result, rtol=1e-6)
             report(f"{name}, {fits} x {rows:,} rows", "numpy lstsq", theirs, ours)
-
-
-if __name__ == "__main__":
-    header()
-    speed()

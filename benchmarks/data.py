@@ -10,7 +10,11 @@ import pandas as pd
 def load_favorita(n_days: int) -> pd.DataFrame:
     """The last days of the 1,000 Favorita series of "On Forecast Stability"."""
     if not (folder := os.environ.get("SKTIME_STABILITY_REFERENCE")):
-        raise SystemExit("Set SKTIME_STABILITY_REFERENCE to the folder with favorita.csv.gz.")
+        raise SystemExit(
+            "Set SKTIME_STABILITY_REFERENCE to the folder with favorita.csv.gz."
+        )
     sales = np.loadtxt(Path(folder) / "favorita.csv.gz", delimiter=",")[:, -n_days:]
-    index = pd.MultiIndex.from_product(map(range, sales.shape), names=["unique_id", "ds"])
+    index = pd.MultiIndex.from_product(
+        map(range, sales.shape), names=["unique_id", "ds"]
+    )
     return pd.DataFrame({"y": sales.ravel()}, index)

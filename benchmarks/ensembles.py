@@ -13,7 +13,11 @@ from statsforecast import models as sf
 from benchmarks.data import load_favorita
 from benchmarks.measuring import measure, report
 from sktime_stability import StableEnsemble, StatsForecastPanel, backtest
-from sktime_stability.combination import BatesGrangerCombiner, BestPickCombiner, OLSCombiner
+from sktime_stability.combination import (
+    BatesGrangerCombiner,
+    BestPickCombiner,
+    OLSCombiner,
+)
 from sktime_stability.datasets import load_m3
 from sktime_stability.performance_metrics import MeanAbsoluteScaledChange
 
@@ -40,23 +44,39 @@ def _members(sp: int) -> dict[str, Any]:
     return {name: StatsForecastPanel(model) for name, model in members.items()}
 
 
-def _ensembles(members: dict[str, Any], sp: int) -> Iterator[tuple[str, StableEnsemble]]:
+def _ensembles(
+    members: dict[str, Any], sp: int
+) -> Iterator[tuple[str, StableEnsemble]]:
     wild = members | {"wild": StatsForecastPanel(Exploding())}
     yield "Plain mean", StableEnsemble(members, screen=False, sp=sp)
     yield "Default", StableEnsemble(members, sp=sp)
     yield "Default, with an exploding member", StableEnsemble(wild, sp=sp)
-    yield "Bates-Granger by series", StableEnsemble(members, BatesGrangerCombiner(), pooling=0, sp=sp)
-    yield "Best-pick by series", StableEnsemble(members, BestPickCombiner(), False, 0, pace=1, sp=sp)
+    yield (
+        "Bates-Granger by series",
+        StableEnsemble(members, BatesGrangerCombiner(), pooling=0, sp=sp),
+    )
+    yield (
+        "Best-pick by series",
+        StableEnsemble(members, BestPickCombiner(), False, 0, pace=1, sp=sp),
+    )
     for where, pooling in (("pooled", 1), ("by series", 0)):
         for how, pace in (("frozen", 0), ("default pace", 0.1), ("refitted", 1)):
-            yield f"OLS {where}, {how}", StableEnsemble(members, OLSCombiner(), False, pooling, pace, sp)
+            yield (
+                f"OLS {where}, {how}",
+                StableEnsemble(members, OLSCombiner(), False, pooling, pace, sp),
+            )
 
 
 def _compare(y: pd.DataFrame, sp: int, n_origins: int) -> None:
     members, cv = _members(sp), _origins(n_origins)
     ours = dict(_ensembles(members, sp))
-    metrics = {"MASE": MeanAbsoluteScaledError(sp=sp), "MASC": MeanAbsoluteScaledChange(sp=sp)}
-    print(backtest(members | ours, y, cv).score(metrics).round(4).to_string(), flush=True)
+    metrics = {
+        "MASE": MeanAbsoluteScaledError(sp=sp),
+        "MASC": MeanAbsoluteScaledChange(sp=sp),
+    }
+    print(
+        backtest(members | ours, y, cv).score(metrics).round(4).to_string(), flush=True
+    )
 
     # sktime's tuned ensemble takes a good part of a second for each series and origin.
     ids = y.index.unique(0)
@@ -65,9 +85,13 @@ def _compare(y: pd.DataFrame, sp: int, n_origins: int) -> None:
     models = {
         "Plain mean": ours["Plain mean"],
         "Default": ours["Default"],
-        "sktime's AutoEnsembleForecaster": AutoEnsembleForecaster(wild[:-1], random_state=0),
+        "sktime's AutoEnsembleForecaster": AutoEnsembleForecaster(
+            wild[:-1], random_state=0
+        ),
         "sktime's EnsembleForecaster": EnsembleForecaster(wild[:-1]),
-        "sktime's EnsembleForecaster, with an exploding member": EnsembleForecaster(wild),
+        "sktime's EnsembleForecaster, with an exploding member": EnsembleForecaster(
+            wild
+        ),
     }
     print("On 50 of the series:")
     print(backtest(models, sample, cv).score(metrics).round(4).to_string(), flush=True)
@@ -87,4 +111,10 @@ def speed() -> None:
     # It learns from 13 origins whose horizon has passed, and there are 5 more since.
     theirs = measure(lambda: backtest(members, y, _origins(13 + 18)))
     ours = measure(lambda: backtest(StableEnsemble(members, sp=12), y, _origins(13)))
-    report("`StableEnsemble` of four models", "its members' fits", theirs, ours, "within 1.25x")
+    report(
+        "`StableEnsemble` of four models",
+        "its members' fits",
+        theirs,
+        ours,
+        "within 1.25x",
+    )

@@ -15,6 +15,8 @@ def all_estimators(
 ) -> Any:
     """List the package's estimators, as sktime's ``all_estimators`` lists its own.
 
+    The combiners are scikit-learn's kind, and are in ``combination.__all__``.
+
     Parameters
     ----------
     estimator_types : str or list of str, optional

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from sktime_stability import StabilityWarning, Vintages
+from sktime_stability import StabilityWarning, Vintages, combination
 from sktime_stability.transformations import VintageEnsemble
 from tests.data import KEYS
 
@@ -179,3 +179,31 @@ def test_it_says_when_it_cannot_learn():
         ensemble(table.query("cutoff < 12"), history)
     with pytest.raises(ValueError, match="Pass history="):
         ensemble(table, None)
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in combination.__all__ if n.endswith("Combiner")]
+)
+def test_every_combiner_serves_and_beats_a_lone_member(name):
+    table, history, noise = with_two_good_members()
+    table["c"] = (table["y"] + noise(1)).mask(table.index % 50 == 0)
+    table = table.query("cutoff < 20")
+    found = ensemble(table, history, combiner=getattr(combination, name)()).query(
+        "cutoff >= 14"
+    )
+    error = found[["ensemble", "a"]].div(found["y"], axis=0).sub(1).abs().mean()
+    assert found["ensemble"].notna().all()
+    assert error["ensemble"] < (1.1 if name == "BestPickCombiner" else 0.8) * error["a"]
+
+
+def test_the_stability_aware_combiner_is_given_the_revisions():
+    table, history, noise = setting()
+    steady = noise(1).reshape(N_SERIES, -1)[table["unique_id"], table["ds"]]
+    table = table.assign(steady=table["y"] + steady, jumpy=table["y"] + noise(1))
+    # Both errors have variance 1, and the jumpy member's revisions, in 2 of 3 rows, have 2.
+    for penalty, share in ((0, 1 / 2), (3, 1 / (2 + 3 * 4 / 3))):
+        combiner = combination.StabilityAwareCombiner(penalty)
+        weights = explained(table, history, combiner=combiner, screen=False, pace=1)[
+            "weight"
+        ]
+        assert weights[LAST, "jumpy"] == pytest.approx(share, abs=0.04)
