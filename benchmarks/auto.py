@@ -1,14 +1,41 @@
 """What AutoStabilizer does on the 13 test origins of M3 monthly."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
-from sklearn.linear_model import LinearRegression
-from sktime.forecasting.compose import make_reduction
+from numpy.lib.stride_tricks import sliding_window_view
+from sktime.forecasting.base import BaseForecaster
 from statsforecast.models import AutoETS, Theta
 
 from benchmarks.backtests import CV, MASE
 from sktime_stability import AutoStabilizer, StatsForecastPanel, backtest
 from sktime_stability.datasets import load_m3
 from sktime_stability.performance_metrics import MeanAbsoluteScaledChange
+
+
+class PooledRegression(BaseForecaster):
+    """One least-squares fit to the last 15 values of all series, run recursively.
+
+    sktime's global ``make_reduction`` gives the same, but takes a minute for each fit.
+    """
+
+    _tags = {"y_inner_mtype": "pd-multiindex", "X_inner_mtype": "pd-multiindex"}
+
+    def _fit(self, y: pd.DataFrame, X: Any, fh: Any) -> "PooledRegression":
+        self.series_ = {name: own.to_numpy() for name, own in y["y"].groupby(level=0)}
+        rows = np.vstack([sliding_window_view(s, 16) for s in self.series_.values()])
+        self.weights_ = np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=None)[0]
+        return self
+
+    def _predict(self, fh: Any, X: Any) -> pd.DataFrame:
+        values = np.array([s[-15:] for s in self.series_.values()])
+        for _ in range(max(fh)):
+            values = np.column_stack([values, values[:, -15:] @ self.weights_])
+        index = pd.MultiIndex.from_product(
+            [list(self.series_), fh.to_absolute_index(self.cutoff)]
+        )
+        return pd.DataFrame({"y": values[:, 14 + fh.to_numpy()].ravel()}, index)
 
 
 def quality() -> None:
@@ -18,15 +45,13 @@ def quality() -> None:
         "ETS(A,Ad,A)": StatsForecastPanel(
             AutoETS(season_length=12, model="AAA", damped=True)
         ),
-        "Pooled regression": make_reduction(
-            LinearRegression(fit_intercept=False), window_length=15, pooling="global"
-        ),
+        "Pooled regression": PooledRegression(),
     }
     calm = {
         f"calm {name}": AutoStabilizer(model, 0.01, sp=12)
         for name, model in models.items()
     }
-    vintages = backtest(models | calm, load_m3(), CV, backend="loky")
+    vintages = backtest(models | calm, load_m3(), CV)
     metrics = {"MASE": MASE, "MASC": MeanAbsoluteScaledChange(sp=12)}
     scores, each = vintages.score(metrics), vintages.score(metrics, by="series")["MASE"]
     table = pd.DataFrame(
@@ -44,4 +69,4 @@ def quality() -> None:
         }
     ).T
     table.loc["Mean"] = table.mean()
-    print(table.round(4).to_string())
+    print(table.round(5).to_string())

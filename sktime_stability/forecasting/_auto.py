@@ -89,9 +89,10 @@ class AutoStabilizer(BaseLearningStabilizer, BaseInterpolator):
         tuner = Tuner(self.max_accuracy_loss, self.sp, self.n_origins)
         return {"forecaster": self.forecaster}, tuner
 
-    def _adopt(self, learned: Tuned) -> None:
+    def _adopt(self, learned: Tuned) -> Tuned:
         self.weight_, self.dead_band_ = learned.weight, learned.dead_band
         self.report_ = learned.report
+        return learned
 
     def _settings(self) -> tuple[float, str, float]:
         return self.weight_, "full", self.dead_band_

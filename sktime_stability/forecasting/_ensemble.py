@@ -160,7 +160,7 @@ class StableEnsemble(BaseLearningStabilizer):
         # A member's new parameters may change its tags, and so ours.
         return super().set_params(**params).reset() if params else self
 
-    def _adopt(self, learned: Lineup | None) -> None:
+    def _adopt(self, learned: Lineup | None) -> Lineup:
         names = list(self._members)
         self._lineup = learned or untested(len(names))
         self.members_ = self._lineup.table(names)
@@ -174,6 +174,7 @@ class StableEnsemble(BaseLearningStabilizer):
                 "needs varying series that the members can forecast from max(fh) periods "
                 "before their end."
             )
+        return self._lineup
 
     def _fit_parts(self, y: Any, X: Any) -> None:
         self.forecasters_: dict[str, Any] = dict.fromkeys(self._members)
@@ -241,9 +242,8 @@ class StableEnsemble(BaseLearningStabilizer):
                 series = runs.run_ids(rows.starts)[
                     [failure.row for failure in failures]
                 ]
-                errors[name] = (
-                    f"{name!r} fails on series {name_series(rows.keys, series)}: {failures[0].error}"
-                )
+                names = name_series(rows.keys, series)
+                errors[name] = f"{name!r} fails on series {names}: {failures[0].error}"
         return forecasts, errors
 
     @classmethod

@@ -26,8 +26,8 @@ class BaseLearningStabilizer(BaseStabilizer):
         check_count("step", self.step)
         check_backend(self.backend)
 
-    def _adopt(self, learned: Any) -> None:
-        """Set the fitted attributes from the learner's settings."""
+    def _adopt(self, learned: Any) -> Any:
+        """Set the fitted attributes from the learner's settings, and give those in force."""
         raise NotImplementedError
 
     def _learn(self, token: Token | None) -> None:
@@ -43,8 +43,7 @@ class BaseLearningStabilizer(BaseStabilizer):
         record.archive, evidence = archive.evidence(
             self._history.origins, learner.n_origins
         )
-        record.learned = learner.learn(evidence, record.learned)
-        self._adopt(record.learned)
+        record.learned = self._adopt(learner.learn(evidence, record.learned))
 
     def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:
         record = self._record

@@ -140,7 +140,7 @@ class VintageEnsemble(BaseVintageTransformer):
             raise ValueError("pooling applies to learned weights. Pass a combiner too.")
 
     def learn(self, evidence: Evidence | None, before: Lineup | None) -> Lineup | None:
-        """Give the lineup for an origin, from the one before; None until there is evidence."""
+        """Give the lineup for an origin, from the one before; None if there is no evidence."""
         if evidence is None:
             return before
         members = _sound(*evidence)
@@ -177,8 +177,7 @@ class VintageEnsemble(BaseVintageTransformer):
     def _lineups(
         self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Iterator[tuple[Ints, Lineup]]:
-        for vintages, lineup in follow(self, forecasts, basis, turns):
-            yield vintages, lineup or untested(len(forecasts))
+        return follow(self, forecasts, basis, turns, untested(len(forecasts)))
 
     def revise_from(
         self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns

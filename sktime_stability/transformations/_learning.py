@@ -67,7 +67,11 @@ def gather(
 
 
 def follow(
-    learner: Learner, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
+    learner: Learner,
+    forecasts: Mapping[str, Floats],
+    basis: Basis,
+    turns: Turns,
+    default: Any = None,
 ) -> Iterator[tuple[Ints, Any]]:
     """Go through the origins by date, giving the vintages of each and the settings for them."""
     layout, settings = basis.layout, None
@@ -78,5 +82,5 @@ def follow(
             evidence = gather(
                 forecasts, basis, played_out(basis, now, learner.n_origins)
             )
-            settings = learner.learn(evidence, settings)
+            settings = learner.learn(evidence, settings) or default
         yield own, settings

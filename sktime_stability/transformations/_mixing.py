@@ -103,6 +103,8 @@ def fit_mixture(
         return None
     inputs = _inputs(combiner, members, mean, kept)
     revisions = inputs - runs.take(inputs, layout.earlier())
+    if len(layout.series) == len(layout.series_starts) - 1:
+        return None  # one vintage of each series is too little to go by
 
     def fitted(rows: Ints) -> Any:
         # In order of time, for combiners that hold out the last rows.

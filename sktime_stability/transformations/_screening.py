@@ -94,7 +94,7 @@ def _verdict(gains: _Gains) -> Verdict | None:
 
 
 def _is_missed(gains: _Gains) -> bool:
-    """Whether the mean is clearly more accurate with a dropped member, or no less so and calmer."""
+    """Whether the mean is clearly more accurate with a member, or no less so and calmer."""
     errors = gains.upper[ERRORS].max()
     return bool(
         errors < 0 or (gains.upper[CHANGE] < 0 and gains.measured[ERRORS].max() <= 0)

@@ -17,6 +17,8 @@ from sktime_stability.vintages._basis import Basis
 # Each origin moves the settings this share of the way to the newly tuned ones.
 PACE = 0.3
 LARGEST_MOVE = 0.1
+# A trial starts from unblended forecasts, so it understates the loss of a long run.
+HEADROOM = 0.9
 HARM = 0.05
 
 
@@ -49,7 +51,7 @@ class Tuner:
                 )
             return before or Tuned()
         weight, band = tuning.choose(
-            trial.totals, trial.judge.counts, self.max_accuracy_loss
+            trial.totals, trial.judge.counts, HEADROOM * self.max_accuracy_loss
         )
         if before is not None:
             weight, band = (

@@ -58,7 +58,7 @@ def test_the_report_is_what_a_backtest_of_those_settings_shows():
     np.testing.assert_allclose(
         auto.report_["measured"], [1 - ratio["change"], ratio["error"] - 1, harmed]
     )
-    assert 0.025 < auto.report_.loc["accuracy_loss", "expected"] <= 0.03
+    assert 0.024 < auto.report_.loc["accuracy_loss", "expected"] <= 0.027
     assert auto.report_.eval("lower < expected < upper").all()
     pd.testing.assert_frame_equal(auto.predict(), fixed.fit(y, fh=FH).predict())
 

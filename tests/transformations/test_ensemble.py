@@ -111,9 +111,9 @@ def test_stacking_finds_planted_weights_whatever_the_series_sizes():
     table, history, noise = setting()
     table["a"] = table["y"] + noise(1)
     table["b"] = (table["y"] - 0.8 * table["a"]) / 0.2
-    found = ensemble(table, history, combiner=LinearRegression(), screen=False).query(
-        "cutoff >= 13"
-    )
+    found = ensemble(
+        table, history, combiner=LinearRegression(), screen=False, pace=1
+    ).query("cutoff >= 14")
     np.testing.assert_allclose(found["ensemble"], found["y"], rtol=1e-9)
 
 
@@ -146,15 +146,17 @@ def test_the_shares_of_past_regressors_add_up_to_one(pace):
     )
     found = ensemble(
         table, history, combiner=DecisionTreeRegressor(), screen=False, pace=pace
-    ).query("cutoff >= 13")
-    np.testing.assert_allclose(found["ensemble"], found["y"])
+    ).query("cutoff >= 14")
+    # The equal weights of the start, which are 1.5 too high, fade at the same pace.
+    left = (1 - pace) ** (found["cutoff"] - 13)
+    np.testing.assert_allclose(found["ensemble"], found["y"] + 1.5 * left)
 
 
 def test_a_regressor_with_a_link_is_not_taken_for_weights():
     table, history, _ = with_two_good_members()
-    found = ensemble(table, history, combiner=PoissonRegressor(), screen=False).query(
-        "cutoff >= 13"
-    )
+    found = ensemble(
+        table, history, combiner=PoissonRegressor(), screen=False, pace=1
+    ).query("cutoff >= 14")
     assert np.median(found["ensemble"] / found["y"]) == pytest.approx(1, abs=0.05)
     with pytest.raises(TypeError, match="need a linear combiner"):
         ensemble(table, history, combiner=PoissonRegressor(), pooling=0.5)
