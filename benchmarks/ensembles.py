@@ -12,7 +12,12 @@ from statsforecast import models as sf
 
 from benchmarks.data import load_favorita
 from benchmarks.measuring import measure, report
-from sktime_stability import StableEnsemble, StatsForecastPanel, backtest
+from sktime_stability import (
+    OriginInterpolator,
+    StableEnsemble,
+    StatsForecastPanel,
+    backtest,
+)
 from sktime_stability.combination import (
     BatesGrangerCombiner,
     BestPickCombiner,
@@ -60,7 +65,7 @@ def _ensembles(
         StableEnsemble(members, BestPickCombiner(), False, 0, pace=1, sp=sp),
     )
     for where, pooling in (("pooled", 1), ("by series", 0)):
-        for how, pace in (("frozen", 0), ("default pace", 0.1), ("refitted", 1)):
+        for how, pace in (("default pace", 0.1), ("refitted", 1)):
             yield (
                 f"OLS {where}, {how}",
                 StableEnsemble(members, OLSCombiner(), False, pooling, pace, sp),
@@ -70,6 +75,14 @@ def _ensembles(
 def _compare(y: pd.DataFrame, sp: int, n_origins: int) -> None:
     members, cv = _members(sp), _origins(n_origins)
     ours = dict(_ensembles(members, sp))
+    # Members that never revise leave the weights as the only cause of change.
+    still = {
+        name: OriginInterpolator(model, weight=1) for name, model in members.items()
+    }
+    for name in [n for n in ours if n.startswith("OLS")]:
+        ours[f"{name}, on members that never revise"] = (
+            ours[name].clone().set_params(forecasters=still)
+        )
     metrics = {
         "MASE": MeanAbsoluteScaledError(sp=sp),
         "MASC": MeanAbsoluteScaledChange(sp=sp),

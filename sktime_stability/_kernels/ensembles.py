@@ -5,8 +5,8 @@ import numpy as np
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 
-# A forecast this many times larger than anything in the history has exploded.
-WILD = 3.0
+# Where the history or most members give no limit, this many times more still is one.
+_FAR = 100.0
 
 
 def largest(history: Floats, low: Ints, high: Ints) -> Floats:
@@ -16,14 +16,33 @@ def largest(history: Floats, low: Ints, high: Ints) -> Floats:
     return np.where(high > low, found, 0.0)
 
 
-def without_wild(members: Floats, starts: Ints, peak: Floats) -> Floats:
-    """Blank each member's exploded vintages, wherever another member's is sound."""
+def without_wild(
+    members: Floats, kept: Mask, starts: Ints, peak: Floats, ratio: float
+) -> Floats:
+    """Blank vintages over `ratio` times both the history's peak and most kept members.
+
+    So a rise that the members agree on gets through, and a sound member is always left.
+    """
     size = np.fmax.reduceat(np.abs(members), starts[:-1], axis=0)
-    # A history of zeros sets no limit, so there the other members do.
-    others = np.nan_to_num(np.fmin.reduce(np.where(size > 0, size, np.nan), axis=1))
-    limit = np.where(peak > 0, WILD * peak, 1e3 * np.maximum(others, 1.0))[:, None]
-    wild = (size > limit) & (size <= limit).any(axis=1, keepdims=True)
+    voters = np.where(
+        kept | np.isnan(size[:, kept]).all(axis=1, keepdims=True), size, np.nan
+    )
+    middle = np.maximum((~np.isnan(voters)).sum(axis=1, keepdims=True) - 1, 0) // 2
+    usual = np.nan_to_num(
+        np.take_along_axis(np.sort(voters, axis=1), middle, axis=1)[:, 0]
+    )
+    normal = np.where(
+        peak > 0, np.clip(usual, peak, _FAR * peak), np.maximum(usual, _FAR)
+    )
+    sound = size / ratio <= normal[:, None]
+    wild = ~sound & sound.any(axis=1, keepdims=True)
     return np.where(runs.spread(wild, starts), np.nan, members)
+
+
+def within_reach(combined: Floats, members: Floats, peak: Floats) -> Mask:
+    """Whether a combination is no further from its members than the history's peak."""
+    low, high = np.fmin.reduce(members, axis=1), np.fmax.reduce(members, axis=1)
+    return (combined >= low - peak) & (combined <= high + peak)
 
 
 def mean_of(members: Floats, kept: Mask) -> Floats:

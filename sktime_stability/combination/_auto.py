@@ -7,13 +7,13 @@ import numpy as np
 
 from sktime_stability._checks import check_choice, check_count, warn
 from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.linear import linear_terms
 from sktime_stability._kernels.regression import norms
 from sktime_stability.combination import _accuracy, _averages, _covariance, _regression
 from sktime_stability.combination._base import (
     TakesRevisions,
     check_regressor,
     fit_clone,
-    linear_terms,
 )
 from sktime_stability.combination._scores import SCORES
 from sktime_stability.combination._shrinkage import ShrinkageCombiner

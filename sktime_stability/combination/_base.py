@@ -175,11 +175,3 @@ def fit_clone(regressor: Any, training: Training) -> Any:
             training.forecasts, training.actual, revisions=training.revisions
         )
     return model.fit(training.forecasts, training.actual)
-
-
-def linear_terms(model: Any) -> tuple[Floats, float] | None:
-    """The weights and intercept of a fitted regressor, if it has them."""
-    weights = getattr(model, "weights_", getattr(model, "coef_", None))
-    if weights is None:
-        return None
-    return np.ravel(weights), float(np.ravel(getattr(model, "intercept_", 0.0))[0])

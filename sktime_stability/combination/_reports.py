@@ -9,7 +9,8 @@ import pandas as pd
 from sktime_stability._checks import check_choice
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.consensus import row_deviation, row_span
-from sktime_stability.combination._base import check_regressor, linear_terms
+from sktime_stability._kernels.linear import linear_terms
+from sktime_stability.combination._base import check_regressor
 from sktime_stability.combination._inputs import (
     in_order,
     member_names,

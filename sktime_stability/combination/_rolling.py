@@ -7,7 +7,8 @@ import pandas as pd
 
 from sktime_stability._checks import check_count
 from sktime_stability._kernels.arrays import Ints
-from sktime_stability.combination._base import check_regressor, fit_clone, linear_terms
+from sktime_stability._kernels.linear import linear_terms
+from sktime_stability.combination._base import check_regressor, fit_clone
 from sktime_stability.combination._inputs import (
     member_names,
     read_actual,

@@ -4,13 +4,13 @@ from typing import Any
 
 from sktime_stability._checks import check_number
 from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.linear import linear_terms
 from sktime_stability._kernels.weighting import shrink
 from sktime_stability.combination._base import (
     LinearCombiner,
     TakesRevisions,
     check_regressor,
     fit_clone,
-    linear_terms,
 )
 from sktime_stability.combination._regression import OLSCombiner
 from sktime_stability.combination._training import Training

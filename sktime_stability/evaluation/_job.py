@@ -59,14 +59,33 @@ class Source:
             frame = frame.set_axis(frame.index.remove_unused_levels())
         return Source(frame, self.starts[first : stop + 1] - self.starts[first])
 
-    def alone(self, squeeze: bool) -> "Source":
+    @property
+    def freq(self) -> str | None:
+        """The frequency of the longest series, if it is indexed by dates and has one."""
+        longest = np.diff(self.starts).argmax()
+        times = self.frame.index[
+            self.starts[longest] : self.starts[longest + 1]
+        ].get_level_values(-1)
+        return (
+            pd.infer_freq(times)
+            if isinstance(times, pd.DatetimeIndex) and len(times) > 2
+            else None
+        )
+
+    def alone(self, squeeze: bool, freq: Any) -> "Source":
         """The only series, indexed by time alone, as sktime's broadcasting hands it on."""
         frame = self.frame
         if frame.index.nlevels == 1:
             return self
         times = frame.index.get_level_values(-1)
         if isinstance(times, pd.DatetimeIndex):
-            times = pd.DatetimeIndex(times, freq="infer")
+            # Two dates are too few to tell their frequency by.
+            fits = (
+                freq
+                and 0 < len(times) < 3
+                and times.equals(pd.date_range(times[0], periods=len(times), freq=freq))
+            )
+            times = pd.DatetimeIndex(times, freq=freq if fits else "infer")
         elif (
             times.dtype.kind == "i"
             and len(times)

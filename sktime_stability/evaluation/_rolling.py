@@ -72,11 +72,11 @@ def roll(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:
     if needs != "series":
         return _roll_together(forecaster, job, schedule, divisible=needs == "chunk")
     squeeze = forecaster.get_tag("y_inner_mtype") == "pd.Series"
-    rolled = Rolled()
+    rolled, freq = Rolled(), job.y.freq
     for series in range(job.n_series):
         one = job.series(series, series + 1)
-        X = None if one.X is None else one.X.alone(squeeze=False)
-        one = replace(one, y=one.y.alone(squeeze), X=X)
+        X = None if one.X is None else one.X.alone(False, freq)
+        one = replace(one, y=one.y.alone(squeeze, freq), X=X)
         rolled.add(_roll_together(forecaster, one, schedule, divisible=False))
     return rolled.joined()
 

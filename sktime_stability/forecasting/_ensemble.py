@@ -24,7 +24,7 @@ from sktime_stability.transformations._ensemble import Lineup, untested
 from sktime_stability.vintages._folds import Fold, align_forecast, stack
 from sktime_stability.vintages._panel import Panel, name_series
 
-_SETTINGS = ["combiner", "screen", "pooling", "pace", "sp", "n_origins"]
+_SETTINGS = ["combiner", "screen", "pooling", "pace", "sp", "n_origins", "max_ratio"]
 
 
 class StableEnsemble(BaseLearningStabilizer):
@@ -33,8 +33,7 @@ class StableEnsemble(BaseLearningStabilizer):
     It backtests its members inside the training data, and drops those that fail, or
     without which their mean is clearly better. The rest get equal weights, or a
     combiner's. Members and weights then drift from one origin to the next. A member's
-    forecast that is missing, or over three times the series' largest value, is
-    replaced by the others' mean.
+    forecast that is missing, or has exploded, is replaced by the others' mean.
 
     Parameters
     ----------
@@ -55,6 +54,9 @@ class StableEnsemble(BaseLearningStabilizer):
         The seasonal period of the scale of MASE and MASC, in screening.
     n_origins : int, default=13
         How many origins to learn from: the last whose whole horizon has actuals.
+    max_ratio : float or None, default=10.0
+        A forecast has exploded if it is this many times both the series' largest value
+        and the forecasts of half the kept members. None turns that check off.
     step : int, default=1
         The periods between your forecasting runs. A backtest sets it for itself.
     backend, backend_params
@@ -91,6 +93,7 @@ class StableEnsemble(BaseLearningStabilizer):
         pace: float = 0.1,
         sp: int = 1,
         n_origins: int = 13,
+        max_ratio: float | None = 10.0,
         step: int = 1,
         backend: str | None = None,
         backend_params: dict[str, Any] | None = None,
@@ -102,6 +105,7 @@ class StableEnsemble(BaseLearningStabilizer):
         self.pace = pace
         self.sp = sp
         self.n_origins = n_origins
+        self.max_ratio = max_ratio
         self.step = step
         self.backend = backend
         self.backend_params = backend_params
@@ -164,6 +168,9 @@ class StableEnsemble(BaseLearningStabilizer):
         names = list(self._members)
         self._lineup = learned or untested(len(names))
         self.members_ = self._lineup.table(names)
+        for name, error in self._errors.items():
+            if self.members_.loc[name, "status"] == "failing":
+                self.members_.loc[name, "reason"] += error
         own = self._lineup.mixture.own
         self.weights_ = (
             None if own is None else own.set_axis([*names, "intercept"], axis=1)
@@ -178,12 +185,15 @@ class StableEnsemble(BaseLearningStabilizer):
 
     def _fit_parts(self, y: Any, X: Any) -> None:
         self.forecasters_: dict[str, Any] = dict.fromkeys(self._members)
+        self._errors: dict[str, str] = {}
         for name, member in self._members.items():
             # predict tries such a member again, series by series, and reports it.
-            with suppress(Exception):
+            try:
                 self.forecasters_[name] = member.clone().fit(
                     y, X=X, fh=plain_horizon(self.fh)
                 )
+            except Exception as error:
+                self._errors[name] = f" Its fit raises {type(error).__name__}: {error}"
 
     def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
         fitted, self.forecasters_ = self.forecasters_, dict.fromkeys(self.forecasters_)
@@ -201,7 +211,15 @@ class StableEnsemble(BaseLearningStabilizer):
             past, steps_of(fh, self.cutoff), getattr(self.cutoff, "freq", None)
         )
         forecasts, errors = self._forecast_members(rows, fh, X)
-        values = self._lineup.combine(forecasts, stack([Fold.of(past, rows)], past)[0])
+        basis = stack([Fold.of(past, rows)], past)[0]
+        values = self._lineup.combine(forecasts, basis, self.max_ratio)
+        sound = self._lineup.sound(forecasts, basis, self.max_ratio)
+        for (name, raw), own in zip(forecasts.items(), sound.T, strict=True):
+            if len(series := runs.run_ids(rows.starts)[np.isnan(own) & ~np.isnan(raw)]):
+                errors.setdefault(
+                    name,
+                    f"{name!r} explodes on series {name_series(rows.keys, series)}: see max_ratio.",
+                )
         if np.isnan(values).all():
             raise RuntimeError(f"Every member failed. {' '.join(errors.values())}")
         kept = self.members_.index[self.members_["status"] == "kept"]

@@ -1,6 +1,7 @@
 """Stabilizers that learn their settings from a backtest inside the training data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from sktime_stability._checks import check_count
@@ -8,6 +9,7 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._dispatch import check_backend
 from sktime_stability.forecasting._archive import Archive
 from sktime_stability.forecasting._base import BaseStabilizer
+from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import steps_of
 from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._token import Token
@@ -34,8 +36,15 @@ class BaseLearningStabilizer(BaseStabilizer):
         record, (models, learner) = self._record, self.take_apart()
         (y, X), steps = self._history.known(), steps_of(self.fh, self.cutoff)
         where = {"backend": self.backend, "backend_params": self.backend_params}
+        # Data sent again for the same origin must not move the settings a second time.
+        origins = self._history.origins
+        again = record.learned_at is not None and record.learned_at[0].equals(origins)
+        before = record.learned_at[1] if again else record.learned
+        record.learned_at = origins, before
+        if again:
+            archive = replace(record.archive, y=extend(record.archive.y, y))
         # Without a forecast since the last time, the archive would only grow stale.
-        if record.archive is None or not record.archive.is_fresh:
+        elif record.archive is None or not record.archive.is_fresh:
             step = token.step if token and token.step else self.step
             archive = Archive.start(models, y, X, steps, step, learner.n_origins, where)
         else:
@@ -43,7 +52,7 @@ class BaseLearningStabilizer(BaseStabilizer):
         record.archive, evidence = archive.evidence(
             self._history.origins, learner.n_origins
         )
-        record.learned = self._adopt(learner.learn(evidence, record.learned))
+        record.learned = self._adopt(learner.learn(evidence, before))
 
     def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:
         record = self._record

@@ -23,7 +23,8 @@ class Record:
     `issued` is the last forecast for a later origin to blend with, and `previous`
     what that one was itself blended with. Where neither tells, `earlier` has the
     training sets of the folds to replay, or is None outside a tracked run.
-    `archive` and `learned` are a learning stabilizer's evidence and settings.
+    `archive` and `learned` are a learning stabilizer's evidence and settings, and
+    `learned_at` the origins where it last learned, with the settings before that.
     """
 
     issued: Dated | None = None
@@ -31,6 +32,7 @@ class Record:
     earlier: tuple[Any, ...] | None = None
     archive: Any = None
     learned: Any = None
+    learned_at: Any = None
     has_forecast: bool = False
     _log: dict[int, "Record"] = field(default_factory=dict)
 
@@ -45,7 +47,7 @@ class Record:
         record = cls(earlier=token.windows[:-1], _log=log)
         if (last := log.pop(token.fold - 1, None)) is not None:
             issued = last.issued if last.has_forecast else None
-            record = cls(issued, None, (), last.archive, last.learned, False, log)
+            record = cls(issued, None, (), last.archive, last.learned, _log=log)
         log[token.fold] = record
         return record
 

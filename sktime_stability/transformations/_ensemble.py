@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 from sktime_stability._checks import check_count, check_number, warn
-from sktime_stability._kernels import ensembles
+from sktime_stability._kernels import ensembles, runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.layout import Layout
 from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Turns, follow
@@ -37,15 +38,35 @@ class Lineup:
     def kept(self) -> Mask:
         return ~np.isin(np.arange(len(self.scores)), list(self.dropped))
 
-    def combine(self, forecasts: Mapping[str, Floats], basis: Basis) -> Floats:
+    def combine(
+        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
+    ) -> Floats:
         """The ensemble's forecast for each row."""
-        members = _sound(forecasts, basis)
-        gross = [member for member, verdict in self.dropped.items() if verdict.gross]
-        others = np.delete(members, gross, axis=1)
-        members[np.ix_(~np.isnan(others).all(axis=1), np.array(gross, dtype=int))] = (
-            np.nan
+        members = self.sound(forecasts, basis, max_ratio)
+        gross = np.array(
+            [i for i, verdict in self.dropped.items() if verdict.gross], int
         )
-        return self.mixture.combine(members, self.kept, basis)
+        has_others = ~np.isnan(np.delete(members, gross, axis=1)).all(axis=1)
+        members[np.ix_(has_others, gross)] = np.nan
+        combined = self.mixture.combine(members, self.kept, basis)
+        if max_ratio is None:
+            return combined
+        # Weights fitted to nearly equal members are huge, and blow up when they part.
+        trusted = ensembles.within_reach(
+            combined, members, basis.layout.per_row(_peak(basis))
+        )
+        return np.where(trusted, combined, ensembles.mean_of(members, self.kept))
+
+    def sound(
+        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
+    ) -> Floats:
+        """The members side by side, less the vintages that have exploded."""
+        members = np.column_stack(list(forecasts.values()))
+        if max_ratio is None:
+            return members
+        return ensembles.without_wild(
+            members, self.kept, basis.layout.starts, _peak(basis), max_ratio
+        )
 
     def table(self, names: list[str]) -> pd.DataFrame:
         """Each member's status, weight and scores."""
@@ -66,12 +87,28 @@ class Lineup:
         return pd.DataFrame(columns, pd.Index(names, name="member"))
 
 
-def _sound(forecasts: Mapping[str, Floats], basis: Basis) -> Floats:
-    """The members side by side, less the vintages that have exploded."""
+def _peak(basis: Basis) -> Floats:
     history, low, high = basis.known
-    peak = ensembles.largest(history.values[:, 0], low, high)
-    members = np.column_stack(list(forecasts.values()))
-    return ensembles.without_wild(members, basis.layout.starts, peak)
+    return ensembles.largest(history.values[:, 0], low, high)
+
+
+def _missed(
+    forecasts: Mapping[str, Floats], sound: Floats, layout: Layout, usable: Mask
+) -> Floats:
+    """Each member's share of vintages that failed or exploded.
+
+    A series may begin too short for a member, so those before its first forecast don't count.
+    """
+    raw, first = np.column_stack(list(forecasts.values())), layout.starts[:-1]
+    failed, lost = (
+        np.logical_or.reduceat(np.isnan(x), first, axis=0) for x in (raw, sound)
+    )
+    successes = np.column_stack(
+        [runs.running_sums(1.0 * ~x, layout.series_starts) for x in failed.T]
+    )
+    never = runs.spread(successes[layout.is_last] == 0, layout.series_starts)
+    counts = usable[:, None] & ((successes > 0) | never)
+    return (lost & counts).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
 
 
 class VintageEnsemble(BaseVintageTransformer):
@@ -83,7 +120,7 @@ class VintageEnsemble(BaseVintageTransformer):
 
     Parameters
     ----------
-    combiner, screen, pooling, pace, sp, n_origins
+    combiner, screen, pooling, pace, sp, n_origins, max_ratio
         As in :class:`~sktime_stability.StableEnsemble`.
     name : str, default="ensemble"
         The new model's name.
@@ -111,6 +148,7 @@ class VintageEnsemble(BaseVintageTransformer):
         pace: float = 0.1,
         sp: int = 1,
         n_origins: int = 13,
+        max_ratio: float | None = 10.0,
         name: str = "ensemble",
     ) -> None:
         self.combiner = combiner
@@ -119,6 +157,7 @@ class VintageEnsemble(BaseVintageTransformer):
         self.pace = pace
         self.sp = sp
         self.n_origins = n_origins
+        self.max_ratio = max_ratio
         self.name = name
         super().__init__()
 
@@ -134,6 +173,8 @@ class VintageEnsemble(BaseVintageTransformer):
             )
         check_number("pooling", self.pooling, 0, 1)
         check_number("pace", self.pace, 0, 1)
+        if self.max_ratio is not None:
+            check_number("max_ratio", self.max_ratio, 1)
         check_count("sp", self.sp)
         check_count("n_origins", self.n_origins, 2)
         if combiner is None and self.pooling != 1:
@@ -143,25 +184,18 @@ class VintageEnsemble(BaseVintageTransformer):
         """Give the lineup for an origin, from the one before; None if there is no evidence."""
         if evidence is None:
             return before
-        members = _sound(*evidence)
-        tested = sample(evidence)
-        tried = members if tested is evidence else _sound(*tested)
+        last = before or untested(len(evidence.forecasts))
+        members, tested = last.sound(*evidence, self.max_ratio), sample(evidence)
+        tried = members if tested is evidence else last.sound(*tested, self.max_ratio)
         everyone = np.ones(members.shape[1], dtype=bool)
         judge = Judge(
             tested, ensembles.mean_of(tried, everyone), self.sp, revised_only=False
         )
         if not judge.usable.any():
             return before
-        gaps = np.logical_or.reduceat(
-            np.isnan(tried), tested.basis.layout.starts[:-1], axis=0
-        )
-        missed = gaps[judge.usable].mean(axis=0)
+        missed = _missed(tested.forecasts, tried, tested.basis.layout, judge.usable)
         means = [pd.DataFrame(judge.scores(column).T).mean() for column in tried.T]
-        dropped = (
-            screen(tried, judge, missed, before.dropped if before else {})
-            if self.screen
-            else {}
-        )
+        dropped = screen(tried, judge, missed, last.dropped) if self.screen else {}
 
         kept = ~np.isin(np.arange(len(everyone)), list(dropped))
         mixture = None
@@ -169,6 +203,11 @@ class VintageEnsemble(BaseVintageTransformer):
             mixture = fit_mixture(
                 self.combiner, members, kept, evidence.basis, self.pooling
             )
+            if mixture is None and before is None:
+                warn(
+                    "The ensemble starts with equal weights, because its backtest has too "
+                    "few actuals to fit the combiner. Give it more data, or more n_origins."
+                )
         mixture = mixture or Mixture.equal(kept)
         if before is not None:
             mixture = before.mixture.toward(mixture, self.pace)
@@ -187,7 +226,7 @@ class VintageEnsemble(BaseVintageTransformer):
         for vintages, lineup in self._lineups(forecasts, basis, turns):
             now, rows = basis.take(vintages)
             result[rows] = lineup.combine(
-                {k: v[rows] for k, v in forecasts.items()}, now
+                {k: v[rows] for k, v in forecasts.items()}, now, self.max_ratio
             )
         return result
 

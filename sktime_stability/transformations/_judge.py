@@ -3,14 +3,31 @@
 import numpy as np
 
 from sktime_stability._kernels import measures, runs, tuning
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, Mask
 from sktime_stability._kernels.cells import Cells
+from sktime_stability._kernels.layout import Layout
 from sktime_stability.transformations._learning import Evidence, gather
 
 MOST_SERIES = 5000
 # With fewer series than this, blocks of origins are resampled.
 FEWEST_SERIES = 20
 FEWEST_UNITS = 4
+FEWEST_TARGETS = 10
+
+
+def count_targets(layout: Layout, rows: Mask) -> int:
+    """How many different series and dates these rows forecast, up to a thousand or so."""
+    first = np.flatnonzero(rows)[:20_000]
+    vintage = np.searchsorted(layout.starts, first, side="right") - 1
+    return len(
+        set(
+            zip(
+                layout.series[vintage].tolist(),
+                layout.target[first].tolist(),
+                strict=True,
+            )
+        )
+    )
 
 
 def sample(evidence: Evidence) -> Evidence:
@@ -64,6 +81,21 @@ class Judge:
                 series * (block.max() + 1) + block, return_inverse=True
             )[1]
         self.counts = tuning.resample_counts(self._unit.max(initial=0) + 1)
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether there are series enough to resample."""
+        return self.series.max(initial=0) + 1 >= FEWEST_SERIES
+
+    @property
+    def can_compare(self) -> bool:
+        """Whether there is enough to tell models apart. A quiet spell favours any zero."""
+        layout = self._basis.layout
+        sales = layout.per_row(self.usable) & (np.abs(self._basis.actual) > 0)
+        return (
+            self.counts.shape[1] >= FEWEST_UNITS
+            and count_targets(layout, sales) >= FEWEST_TARGETS
+        )
 
     def _distances(self, values: Floats) -> list[Floats]:
         olds = self._basis.actual, runs.take(values, self._basis.layout.earlier())

@@ -13,6 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.ensembles import mean_of
+from sktime_stability._kernels.linear import linear_terms
+from sktime_stability.transformations._judge import FEWEST_TARGETS, count_targets
 from sktime_stability.vintages._basis import Basis
 
 # A fitted regressor is forgotten once its share of the forecast is below this.
@@ -95,16 +97,21 @@ def _inputs(regressor: Any, members: Floats, mean: Floats, among: Mask) -> Float
 def fit_mixture(
     combiner: Any, members: Floats, kept: Mask, basis: Basis, pooling: float
 ) -> Mixture | None:
-    """Fit a combiner to past vintages, with each series in units of its own scale."""
+    """Fit a combiner to past vintages, with each series in units of its own scale.
+
+    Gives None if they are too few.
+    """
     layout, mean = basis.layout, mean_of(members, kept)
     scale = layout.per_row(basis.scale(1))
     usable = (scale > 0) & ~np.isnan(mean + basis.actual)
-    if usable.sum() < 2:
+    n_weights = kept.sum() + 1
+    is_revised = len(layout.series) >= len(layout.series_starts)
+    if not is_revised or count_targets(layout, usable) < max(
+        FEWEST_TARGETS, n_weights + 1
+    ):
         return None
     inputs = _inputs(combiner, members, mean, kept)
     revisions = inputs - runs.take(inputs, layout.earlier())
-    if len(layout.series) == len(layout.series_starts) - 1:
-        return None  # one vintage of each series is too little to go by
 
     def fitted(rows: Ints) -> Any:
         # In order of time, for combiners that hold out the last rows.
@@ -121,7 +128,8 @@ def fit_mixture(
 
     regressor = fitted(np.flatnonzero(usable))
     pooled = _linear(regressor, kept)
-    if pooled is None and pooling == 1:
+    # A combiner that chooses among others may be linear at the next origin.
+    if pooled is None and (pooling == 1 or hasattr(regressor, "combiner_")):
         return Mixture(np.zeros(len(kept) + 1), None, ((1.0, regressor, kept),))
     if pooled is None:
         raise TypeError(
@@ -134,8 +142,12 @@ def fit_mixture(
     own = []
     for low, high in pairwise(layout.series_rows):
         rows = low + np.flatnonzero(usable[low:high])
-        # With no more rows than weights, a series' own fit would only echo its noise.
-        found = _linear(fitted(rows), kept) if len(rows) > len(pooled) else None
+        # With no more targets than weights, a series' own fit would only echo its noise.
+        found = (
+            _linear(fitted(rows), kept)
+            if len(np.unique(layout.target[rows])) > n_weights
+            else None
+        )
         own.append(
             pooled if found is None else pooling * pooled + (1 - pooling) * found
         )
@@ -145,21 +157,9 @@ def fit_mixture(
 
 
 def _linear(regressor: Any, kept: Mask) -> Floats | None:
-    """A fitted regressor's weights and intercept, if they are all there is to it."""
-    weights = getattr(regressor, "weights_", None)
-    # Generalised linear models have coefficients too, but a link after them.
-    if weights is None and _predicts_linearly(regressor, int(kept.sum())):
-        weights = regressor.coef_
-    if weights is None:
+    """A linear regressor's weights for all members, then its intercept."""
+    if (terms := linear_terms(regressor)) is None:
         return None
     full = np.zeros(len(kept) + 1)
-    full[:-1][kept], full[-1] = np.ravel(weights), np.ravel(regressor.intercept_)[0]
+    full[:-1][kept], full[-1] = terms
     return full
-
-
-def _predicts_linearly(regressor: Any, n_members: int) -> bool:
-    if not (hasattr(regressor, "coef_") and hasattr(regressor, "intercept_")):
-        return False
-    probe = np.vstack([np.zeros(n_members), np.eye(n_members)])
-    linear = probe @ np.ravel(regressor.coef_) + regressor.intercept_
-    return bool(np.allclose(np.ravel(regressor.predict(probe)), linear))

@@ -8,7 +8,7 @@ import numpy as np
 from sktime_stability._kernels import pareto
 from sktime_stability._kernels.arrays import Floats, Mask
 from sktime_stability._kernels.ensembles import mean_of
-from sktime_stability.transformations._judge import FEWEST_UNITS, Judge
+from sktime_stability.transformations._judge import Judge
 
 # Shares of vintages missed. A member needs less to come back than to go, here and below.
 FAILING, RECOVERED = 0.25, 0.05
@@ -39,7 +39,9 @@ def screen(
     members: Floats, judge: Judge, missed: Floats, before: Mapping[int, Verdict]
 ) -> dict[int, Verdict]:
     """The members to drop, by position, given those dropped at the origin before."""
-    dropped = dict(before)
+    dropped, can_compare = dict(before), judge.can_compare
+    # A few series show large gains by chance.
+    large = LARGE_ERROR_GAIN if judge.is_panel else 3 * LARGE_ERROR_GAIN
 
     def kept() -> Mask:
         return ~np.isin(np.arange(members.shape[1]), list(dropped))
@@ -60,9 +62,11 @@ def screen(
         if verdict.status == "failing":
             if missed[member] < RECOVERED:
                 del dropped[member]
+        elif not can_compare:
+            continue
         elif _is_missed(own := gains(member)):
             del dropped[member]
-        elif (now := _verdict(own)) is not None:
+        elif (now := _verdict(own, large)) is not None:
             dropped[member] = now._replace(gross=now.gross or verdict.gross)
     for member in np.flatnonzero(missed > max(FAILING, missed.min())).tolist():
         reason = f"It failed or exploded in {missed[member]:.0%} of the backtest."
@@ -70,10 +74,10 @@ def screen(
     if not kept().any():
         del dropped[int(missed.argmin())]
 
-    while kept().sum() > 1 and judge.counts.shape[1] >= FEWEST_UNITS:
+    while kept().sum() > 1 and can_compare:
         found = {member: gains(member) for member in np.flatnonzero(kept()).tolist()}
         verdicts = {
-            m: v for m, own in found.items() if (v := _verdict(own)) is not None
+            m: v for m, own in found.items() if (v := _verdict(own, large)) is not None
         }
         if not verdicts:
             break
@@ -82,14 +86,16 @@ def screen(
     return dropped
 
 
-def _verdict(gains: _Gains) -> Verdict | None:
+def _verdict(gains: _Gains, large: float) -> Verdict | None:
     measured, lower, upper, _ = gains
-    inaccurate = lower[ERRORS].min() > LARGE_ERROR_GAIN
+    inaccurate = lower[ERRORS].min() > large
     unstable = lower[CHANGE] > LARGE_CHANGE_GAIN and upper[ERRORS].min() >= 0
     if not (inaccurate or unstable or (measured.min() >= 0 and lower.max() > MIN_GAIN)):
         return None
     status = "unstable" if gains.mostly_calmer else "inaccurate"
-    reason = f"Without it, MASE changes by {-measured[0]:+.1%} and MASC by {-measured[CHANGE]:+.1%}."
+    reason = "Without it, MASE changes by {:+.1%} and MASC by {:+.1%}.".format(
+        *-measured[:2]
+    )
     return Verdict(status, reason, bool(inaccurate or unstable))
 
 

@@ -130,3 +130,13 @@ def test_auto_passes_over_an_exploding_member(size):
 def test_auto_with_too_few_rows_warns():
     with pytest.warns(StabilityWarning, match="MeanCombiner"):
         c.AutoCombiner(gap=4).fit(*sample(rows=5))
+
+
+def test_coefficients_behind_a_link_are_not_weights():
+    from sklearn.linear_model import PoissonRegressor
+
+    from sktime_stability.combination import ShrinkageCombiner
+
+    X = np.random.default_rng(0).uniform(5, 15, (40, 2))
+    with pytest.raises(ValueError, match="no weights to shrink"):
+        ShrinkageCombiner(PoissonRegressor()).fit(X, X.mean(axis=1))

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sktime.forecasting.compose import YfromX
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.naive import NaiveForecaster
+from sktime.forecasting.theta import ThetaForecaster
 from sktime.split import ExpandingGreedySplitter, SlidingWindowSplitter
 
 from sktime_stability import (
@@ -36,7 +37,7 @@ CASES = {
     "sliding": (
         {"combiner": LinearRegression()},
         series(),
-        SlidingWindowSplitter(FH, 21, 2),
+        SlidingWindowSplitter(FH, 22, 2),
         {},
     ),
     "by series": (
@@ -70,7 +71,7 @@ CASES = {
 def test_stock_evaluate_and_backtest_agree(case):
     params, y, cv, options = CASES[case]
     model = StableEnsemble(
-        **{"forecasters": MEMBERS, "n_origins": 5, "pace": 0.5, **params}
+        **{"forecasters": MEMBERS, "n_origins": 9, "pace": 0.5, **params}
     )
     result = evaluate(
         model, TrackOrigins(cv), y, return_data=True, error_score="raise", **options
@@ -102,7 +103,10 @@ def test_a_member_that_always_fails_is_dropped_and_named():
         series(), fh=FH
     )
     assert ensemble.members_["status"].tolist() == ["kept", "failing"]
-    assert "100% of the backtest" in ensemble.members_["reason"]["broken"]
+    assert (
+        "100% of the backtest. Its fit raises ValueError: too large"
+        in ensemble.members_["reason"]["broken"]
+    )
     np.testing.assert_allclose(ensemble.predict(), series().iloc[-2:].mean())
 
 
@@ -176,3 +180,35 @@ def test_nested_parameters_reach_and_replace_members():
 def test_bad_parameters_are_named(params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         StableEnsemble(**{"forecasters": MEMBERS, **params})
+
+
+def test_a_member_that_needs_a_long_history_is_not_taken_for_failing():
+    y = series(36) * 0.01 + 100 + 30 * np.sin(np.arange(36) * np.pi / 6)
+    members = {"theta": ThetaForecaster(sp=12), "naive": NaiveForecaster()}
+    found = StableEnsemble(members).fit(y, fh=range(1, 7)).members_
+    assert found["status"]["theta"] == "kept"
+    assert found["missed"]["theta"] == 0
+
+
+def test_a_quiet_spell_drops_no_member():
+    y = pd.Series([0.0, 0, 6, 0] * 8 + [0] * 15)
+    ensemble = StableEnsemble({"mean": Spy(24), "last": Spy(1)}).fit(y, fh=FH)
+    assert ensemble.members_["weight"].tolist() == [0.5, 0.5]
+
+
+def test_sending_the_same_data_again_moves_no_weight():
+    y = series(40)
+    ensemble = StableEnsemble(MEMBERS, LinearRegression(), screen=False).fit(
+        y[:-1], fh=FH
+    )
+    ensemble.predict()
+    first = ensemble.update(y[-1:]).predict()
+    pd.testing.assert_series_equal(
+        ensemble.update(y[-1:]).update(y[-1:]).predict(), first
+    )
+
+
+def test_a_new_series_with_two_dates_is_forecast():
+    y = panel((24, 2), index="date")
+    found = StableEnsemble({"last": NaiveForecaster()}).fit(y, fh=FH).predict()
+    assert found.loc["s1", "y"].tolist() == [y["y"].iloc[-1]] * 3

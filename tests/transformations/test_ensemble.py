@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from sktime_stability import StabilityWarning, Vintages, combination
@@ -103,8 +104,9 @@ def test_a_member_goes_and_comes_back_once_and_fades_in():
     is_kept = own["status"] == "kept"
     assert is_kept.diff().iloc[1:].sum() == 2
     assert is_kept[LAST]
-    back = own["weight"][own.index > 14][is_kept]
-    np.testing.assert_allclose(back, 0.5 * (1 - 0.9 ** np.arange(1, len(back) + 1)))
+    gap = 0.5 - own["weight"][own.index > 14][is_kept]
+    assert gap.iloc[0] > 0.2
+    np.testing.assert_allclose(gap, gap.iloc[0] * 0.9 ** np.arange(len(gap)))
 
 
 def test_stacking_finds_planted_weights_whatever_the_series_sizes():
@@ -209,3 +211,41 @@ def test_the_stability_aware_combiner_is_given_the_revisions():
             "weight"
         ]
         assert weights[LAST, "jumpy"] == pytest.approx(share, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("members", "options", "expected"),
+    [
+        ([500, 520, 0], {}, 340),  # a rise that most members agree on
+        ([8, 2, 2], {}, 4),  # a promotion that one member knows of
+        ([30, 32, 1e12], {}, 31),
+        ([1e12, 1e12, 2], {}, 2),
+        ([1000, 1, 1], {"max_ratio": None}, 334),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The ensemble has equal weights")
+def test_only_exploded_forecasts_are_replaced(members, options, expected):
+    table = pd.DataFrame([["s", 3, 4, *members]], columns=[*KEYS, "a", "b", "c"])
+    found = ensemble(table, pd.Series([1.0, 2, 1, 2]), **options)
+    assert found["ensemble"][0] == pytest.approx(expected)
+
+
+def test_weights_from_nearly_equal_members_cannot_blow_up():
+    table, history, noise = setting()
+    table["a"] = table["y"] + noise(1)
+    table["b"] = (table["a"] + (table["y"] - table["a"]) / 1e6).where(
+        table["cutoff"] < LAST, 1.1 * table["a"]
+    )
+    found = ensemble(
+        table, history, combiner=LinearRegression(tol=0), screen=False, pace=1
+    ).query("cutoff == @LAST")
+    np.testing.assert_allclose(found["ensemble"], 1.05 * found["a"])
+
+
+def test_regressors_that_need_several_rows_wait_for_them():
+    table, history, _ = with_two_good_members()
+    found = ensemble(
+        table.query("unique_id == 0"), history, combiner=KNeighborsRegressor()
+    )
+    assert found["ensemble"].notna().all()
+    assert not np.allclose(found["ensemble"], (found["a"] + found["b"]) / 2)
