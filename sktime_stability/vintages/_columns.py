@@ -85,16 +85,23 @@ def _changes(column: nw.Series) -> np.ndarray:
 def _factorize(column: nw.Series) -> tuple[Ints, pd.Index]:
     """A code for each row, -1 if it is empty, and the labels."""
     stand_ins = _shared_objects(column)
-    if column.implementation.is_polars() and column.dtype == nw.String:
-        column = column.cast(nw.Categorical)
-    if column.implementation.is_polars() and column.dtype in (nw.Categorical, nw.Enum):
+    is_hashed = column.implementation.is_polars() and column.dtype == nw.String
+    if is_hashed:
+        stand_ins = column.to_native().hash().to_numpy()
+    elif column.implementation.is_polars() and column.dtype in (
+        nw.Categorical,
+        nw.Enum,
+    ):
         stand_ins = column.to_native().to_physical().fill_null(-1).to_numpy()
     if stand_ins is None:
         return _factorize_values(column)
     codes, distinct = pd.factorize(stand_ins)
     example = np.empty(len(distinct), dtype=np.int64)
     example[codes] = np.arange(len(codes))
-    merged, labels = _factorize_values(column[example])
+    examples = column[example]
+    if is_hashed and not (examples[codes] == column).all():  # two ids share a hash
+        return _factorize_values(column)
+    merged, labels = _factorize_values(examples)
     return codes if len(labels) == len(distinct) else merged[codes], labels
 
 

@@ -284,3 +284,12 @@ def test_equal_ids_are_one_series_whether_or_not_they_are_one_object():
         pd.testing.assert_frame_equal(
             by_horizon(rows, history), by_horizon(table, history)
         )
+
+
+@pytest.mark.parametrize("ids", [pl.String, pl.Categorical])
+def test_an_empty_id_in_polars_is_refused(ids):
+    table = pl.from_pandas(GOOD.assign(unique_id=["a", None, "a", "a"])).cast(
+        {"unique_id": ids}
+    )
+    with pytest.raises(ValueError, match="'unique_id' is empty"):
+        Vintages.from_frame(table)
