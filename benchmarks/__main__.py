@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import warnings
 from importlib import import_module
 
 SPEED = {
@@ -38,7 +37,6 @@ def main() -> None:
     # The libraries read these when they are imported.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ[variable] = "1"
-    warnings.filterwarnings("ignore", module="statsmodels")
     if set(names) & set(SPEED):
         import_module("benchmarks.measuring").header()
     for name in names:

@@ -1,5 +1,6 @@
 """Backtests and tuning, on M3 monthly series."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
 from sktime.split import ExpandingGreedySplitter
 from statsforecast import StatsForecast
 from statsforecast.models import AutoTheta, Theta
+from statsmodels.tools.sm_exceptions import ConvergenceWarning
 from utilsforecast.losses import mase
 
 from benchmarks.measuring import Measured, check_equal, measure, report
@@ -23,6 +25,9 @@ from sktime_stability import (
     backtest,
 )
 from sktime_stability.datasets import load_m3
+
+# Theta's optimiser stops early on a few series, on both sides alike.
+warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 CV = ExpandingGreedySplitter(test_size=6, folds=13, step_length=1)
 MASE = MeanAbsoluteScaledError(sp=12)

@@ -74,6 +74,13 @@ def take(values: Floats, rows: Ints) -> Floats:
 
 def search(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
     """First position in each sorted ``values[low:high]`` that is not below `wanted`."""
+    found = np.empty(len(low), dtype=np.int64)
+    for part in slices(len(low)):
+        found[part] = _search_block(values, low[part], high[part], wanted[part])
+    return found
+
+
+def _search_block(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
     found = low.astype(np.int64)
     # Galloping ends at once for what lies near the start of its run, and a long
     # run costs extra passes only for its own queries.

@@ -11,6 +11,17 @@ def naive_scale(history: Floats, low: Ints, high: Ints, sp: int, power: int) -> 
 
     Differences that involve NaN are skipped. A window without any gives NaN.
     """
+    scale = np.empty(len(low))
+    for part in runs.slices(len(low)):
+        first = low[part].min()
+        own = history[first : high[part].max()]
+        scale[part] = _block_scale(
+            own, low[part] - first, high[part] - first, sp, power
+        )
+    return scale
+
+
+def _block_scale(history: Floats, low: Ints, high: Ints, sp: int, power: int) -> Floats:
     steps = np.abs(history[sp:] - history[:-sp]) ** power
     known = ~np.isnan(steps)
     steps[~known] = 0.0
