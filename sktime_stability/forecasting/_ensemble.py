@@ -20,7 +20,7 @@ from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
 from sktime_stability.transformations import VintageEnsemble
-from sktime_stability.transformations._ensemble import Lineup, untested
+from sktime_stability.transformations._lineup import Lineup, untested
 from sktime_stability.vintages._folds import Fold, align_forecast, stack
 from sktime_stability.vintages._panel import Panel, name_series
 

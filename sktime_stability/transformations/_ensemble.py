@@ -1,7 +1,6 @@
 """The stable ensemble, on stored forecasts."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,106 +8,18 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 from sktime_stability._checks import check_count, check_number, warn
-from sktime_stability._kernels import ensembles, runs
-from sktime_stability._kernels.arrays import Floats, Ints, Mask
-from sktime_stability._kernels.layout import Layout
+from sktime_stability._kernels import ensembles
+from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.transformations._lineup import Lineup, untested
 from sktime_stability.transformations._mixing import Mixture, fit_mixture
-from sktime_stability.transformations._screening import Verdict, screen
+from sktime_stability.transformations._screening import screen, share_missed
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
 from sktime_stability.vintages._panel import read_numbers
-
-
-@dataclass(frozen=True, eq=False)
-class Lineup:
-    """An ensemble at one origin: who is dropped, and how the rest are combined.
-
-    `scores` has each member's MASE, MASC and share of vintages missed.
-    """
-
-    dropped: dict[int, Verdict]
-    mixture: Mixture
-    scores: Floats
-
-    @property
-    def kept(self) -> Mask:
-        return ~np.isin(np.arange(len(self.scores)), list(self.dropped))
-
-    def combine(
-        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
-    ) -> Floats:
-        """The ensemble's forecast for each row."""
-        members = self.sound(forecasts, basis, max_ratio)
-        gross = np.array(
-            [i for i, verdict in self.dropped.items() if verdict.gross], int
-        )
-        has_others = ~np.isnan(np.delete(members, gross, axis=1)).all(axis=1)
-        members[np.ix_(has_others, gross)] = np.nan
-        combined = self.mixture.combine(members, self.kept, basis)
-        if max_ratio is None:
-            return combined
-        # Weights fitted to nearly equal members are huge, and blow up when they part.
-        trusted = ensembles.within_reach(
-            combined, members, basis.layout.per_row(_peak(basis))
-        )
-        return np.where(trusted, combined, ensembles.mean_of(members, self.kept))
-
-    def sound(
-        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
-    ) -> Floats:
-        """The members side by side, less the vintages that have exploded."""
-        members = np.column_stack(list(forecasts.values()))
-        if max_ratio is None:
-            return members
-        return ensembles.without_wild(
-            members, self.kept, basis.layout.starts, _peak(basis), max_ratio
-        )
-
-    def table(self, names: list[str]) -> pd.DataFrame:
-        """Each member's status, weight and scores."""
-        kept, weights = self.kept, self.mixture.pooled[:-1].copy()
-        for member, verdict in self.dropped.items():
-            if verdict.gross:  # the others' mean stands in for it
-                weights[kept] += weights[member] / kept.sum()
-                weights[member] = 0.0
-        verdicts = [
-            self.dropped.get(i, Verdict("kept", "", False)) for i in range(len(names))
-        ]
-        columns = {
-            "status": [verdict.status for verdict in verdicts],
-            "weight": np.nan if self.mixture.regressors else weights,
-            **dict(zip(["MASE", "MASC", "missed"], self.scores.T, strict=True)),
-            "reason": [verdict.reason for verdict in verdicts],
-        }
-        return pd.DataFrame(columns, pd.Index(names, name="member"))
-
-
-def _peak(basis: Basis) -> Floats:
-    history, low, high = basis.known
-    return ensembles.largest(history.values[:, 0], low, high)
-
-
-def _missed(
-    forecasts: Mapping[str, Floats], sound: Floats, layout: Layout, usable: Mask
-) -> Floats:
-    """Each member's share of vintages that failed or exploded.
-
-    A series may begin too short for a member, so those before its first forecast don't count.
-    """
-    raw, first = np.column_stack(list(forecasts.values())), layout.starts[:-1]
-    failed, lost = (
-        np.logical_or.reduceat(np.isnan(x), first, axis=0) for x in (raw, sound)
-    )
-    successes = np.column_stack(
-        [runs.running_sums(1.0 * ~x, layout.series_starts) for x in failed.T]
-    )
-    never = runs.spread(successes[layout.is_last] == 0, layout.series_starts)
-    counts = usable[:, None] & ((successes > 0) | never)
-    return (lost & counts).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
 
 
 class VintageEnsemble(BaseVintageTransformer):
@@ -193,7 +104,9 @@ class VintageEnsemble(BaseVintageTransformer):
         )
         if not judge.usable.any():
             return before
-        missed = _missed(tested.forecasts, tried, tested.basis.layout, judge.usable)
+        missed = share_missed(
+            tested.forecasts, tried, tested.basis.layout, judge.usable
+        )
         means = [pd.DataFrame(judge.scores(column).T).mean() for column in tried.T]
         dropped = screen(tried, judge, missed, last.dropped) if self.screen else {}
 
@@ -273,12 +186,3 @@ class VintageEnsemble(BaseVintageTransformer):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Give parameters for sktime's estimator checks."""
         return [{}, {"combiner": LinearRegression(), "pooling": 0.5}]
-
-
-def untested(n_members: int) -> Lineup:
-    """The lineup while there is nothing to learn from: all members, equally."""
-    return Lineup(
-        {},
-        Mixture.equal(np.ones(n_members, dtype=bool)),
-        np.full((n_members, 3), np.nan),
-    )

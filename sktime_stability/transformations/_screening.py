@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_stability._kernels import pareto
+from sktime_stability._kernels import pareto, runs
 from sktime_stability._kernels.arrays import Floats, Mask
 from sktime_stability._kernels.ensembles import mean_of
+from sktime_stability._kernels.layout import Layout
 from sktime_stability.transformations._judge import Judge
 
 # Shares of vintages missed. A member needs less to come back than to go, here and below.
@@ -33,6 +34,25 @@ class _Gains(NamedTuple):
     lower: Floats
     upper: Floats
     mostly_calmer: bool
+
+
+def share_missed(
+    forecasts: Mapping[str, Floats], sound: Floats, layout: Layout, usable: Mask
+) -> Floats:
+    """Each member's share of vintages that failed or exploded.
+
+    A series may begin too short for a member, so those before its first forecast don't count.
+    """
+    raw, first = np.column_stack(list(forecasts.values())), layout.starts[:-1]
+    failed, lost = (
+        np.logical_or.reduceat(np.isnan(x), first, axis=0) for x in (raw, sound)
+    )
+    successes = np.column_stack(
+        [runs.running_sums(1.0 * ~x, layout.series_starts) for x in failed.T]
+    )
+    never = runs.spread(successes[layout.is_last] == 0, layout.series_starts)
+    counts = usable[:, None] & ((successes > 0) | never)
+    return (lost & counts).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
 
 
 def screen(

@@ -1,6 +1,7 @@
 """Typed columns out of a pandas, polars or other eager table, and back in."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import narwhals as nw
@@ -162,8 +163,9 @@ def write_column(
 ) -> nw.Series:
     """A column of the values, each `counts` times, with the type that it came with."""
     if backend.is_pandas():
-        own = values if counts is None else values.repeat(counts)
-        native = pd.Series(own, name=name, dtype=own.dtype, copy=counts is None)
+        # pandas 3 would share an index's memory, whatever the Series is told.
+        own = deepcopy(values) if counts is None else values.repeat(counts)
+        native = pd.Series(own, name=name, dtype=own.dtype, copy=False)
         return nw.from_native(native, series_only=True)
     if isinstance(values, pd.DatetimeIndex):
         utc = values if values.tz is None else values.tz_convert(None)

@@ -1,0 +1,91 @@
+"""An ensemble at one origin."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import ensembles
+from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability.transformations._mixing import Mixture
+from sktime_stability.transformations._screening import Verdict
+from sktime_stability.vintages._basis import Basis
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    """An ensemble at one origin: who is dropped, and how the rest are combined.
+
+    `scores` has each member's MASE, MASC and share of vintages missed.
+    """
+
+    dropped: dict[int, Verdict]
+    mixture: Mixture
+    scores: Floats
+
+    @property
+    def kept(self) -> Mask:
+        return ~np.isin(np.arange(len(self.scores)), list(self.dropped))
+
+    def combine(
+        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
+    ) -> Floats:
+        """The ensemble's forecast for each row."""
+        members = self.sound(forecasts, basis, max_ratio)
+        gross = np.array(
+            [i for i, verdict in self.dropped.items() if verdict.gross], int
+        )
+        has_others = ~np.isnan(np.delete(members, gross, axis=1)).all(axis=1)
+        members[np.ix_(has_others, gross)] = np.nan
+        combined = self.mixture.combine(members, self.kept, basis)
+        if max_ratio is None:
+            return combined
+        # Weights fitted to nearly equal members are huge, and blow up when they part.
+        trusted = ensembles.within_reach(
+            combined, members, basis.layout.per_row(_peak(basis))
+        )
+        return np.where(trusted, combined, ensembles.mean_of(members, self.kept))
+
+    def sound(
+        self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
+    ) -> Floats:
+        """The members side by side, less the vintages that have exploded."""
+        members = np.column_stack(list(forecasts.values()))
+        if max_ratio is None:
+            return members
+        return ensembles.without_wild(
+            members, self.kept, basis.layout.starts, _peak(basis), max_ratio
+        )
+
+    def table(self, names: list[str]) -> pd.DataFrame:
+        """Each member's status, weight and scores."""
+        kept, weights = self.kept, self.mixture.pooled[:-1].copy()
+        for member, verdict in self.dropped.items():
+            if verdict.gross:  # the others' mean stands in for it
+                weights[kept] += weights[member] / kept.sum()
+                weights[member] = 0.0
+        verdicts = [
+            self.dropped.get(i, Verdict("kept", "", False)) for i in range(len(names))
+        ]
+        columns = {
+            "status": [verdict.status for verdict in verdicts],
+            "weight": np.nan if self.mixture.regressors else weights,
+            **dict(zip(["MASE", "MASC", "missed"], self.scores.T, strict=True)),
+            "reason": [verdict.reason for verdict in verdicts],
+        }
+        return pd.DataFrame(columns, pd.Index(names, name="member"))
+
+
+def _peak(basis: Basis) -> Floats:
+    history, low, high = basis.known
+    return ensembles.largest(history.values[:, 0], low, high)
+
+
+def untested(n_members: int) -> Lineup:
+    """The lineup while there is nothing to learn from: all members, equally."""
+    return Lineup(
+        {},
+        Mixture.equal(np.ones(n_members, dtype=bool)),
+        np.full((n_members, 3), np.nan),
+    )
