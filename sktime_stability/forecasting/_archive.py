@@ -12,7 +12,7 @@ from sktime_stability.evaluation._job import Source
 from sktime_stability.evaluation._planner import Planner, Result
 from sktime_stability.evaluation._rolling import Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
-from sktime_stability.forecasting._history import extend
+from sktime_stability.forecasting._history import History, extend
 from sktime_stability.forecasting._horizon import rows_ahead
 from sktime_stability.transformations._learning import Evidence, gather, played_out
 from sktime_stability.vintages._basis import Basis
@@ -79,9 +79,9 @@ class Archive:
         return Archive(self.y, _joined(self.table, table), pending, is_fresh=True)
 
     def evidence(
-        self, origins: pd.Series, n_origins: int
+        self, history: History, n_origins: int
     ) -> tuple["Archive", Evidence | None]:
-        """The archive less what is too old to need again, and the evidence at these origins."""
+        """The archive less what is too old to need, and the evidence at the history's origins."""
         if self.table is None:
             return self, None
         table, index = self.table, self.table.index
@@ -98,9 +98,7 @@ class Archive:
         first_seen = clock.encode(pd.Index(table.iloc[layout.starts[:-1], 0]), "")
         basis = replace(basis, history=past.on(keys, clock, "y"), first_seen=first_seen)
 
-        now = clock.encode(
-            pd.Index(origins.reindex(keys, fill_value=origins.max())), ""
-        )
+        now = clock.encode(pd.Index(history.origin_of(keys)), "")
         used = played_out(basis, now[layout.series], n_origins)
         kept = layout.target[layout.starts[1:] - 1] > now[layout.series]
         kept[used] = True

@@ -47,7 +47,7 @@ class BaseInterpolator(BaseStabilizer):
         new, order = Panel.from_index(
             frame.index, read_numbers(frame, "y_pred"), "y_pred"
         )
-        origins = self._history.origin_of(new)
+        origins = self._history.origin_of(new.keys)
         old = self._previous(fh, X, new, origins)
         result = unsorted(self._blend(new.values, old, self._scale(new)), order, frame)
 

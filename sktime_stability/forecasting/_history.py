@@ -9,7 +9,6 @@ import pandas as pd
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Ints
 from sktime_stability.evaluation._job import Source
-from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._token import unmarked
 
 
@@ -60,9 +59,9 @@ class History:
         origins = ends if in_step else extend(self.origins, ends)
         return History(extend(self.y, y), extend(self.X, X), origins), bool(in_step)
 
-    def origin_of(self, rows: Panel) -> pd.Series:
-        """The origin of each series of a forecast. Totals that it adds get the latest."""
-        return self.origins.reindex(rows.keys, fill_value=self.origins.max())
+    def origin_of(self, keys: pd.Index) -> pd.Series:
+        """The origin of each series. Totals that a forecast adds get the latest."""
+        return self.origins.reindex(keys, fill_value=self.origins.max())
 
     def known(self) -> tuple[Any, Any]:
         """`y` and `X` up to the origins."""
@@ -70,7 +69,7 @@ class History:
 
     def _cut(self, data: Any) -> Any:
         source, rows = Source.read(data, "The data")
-        origin = rows.clock.encode(pd.Index(self.origin_of(rows)), "The data")
+        origin = rows.clock.encode(pd.Index(self.origin_of(rows.keys)), "The data")
         kept: Ints = np.flatnonzero(rows.time <= runs.spread(origin, rows.starts))
         if len(kept) == len(data):
             return data

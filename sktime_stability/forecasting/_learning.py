@@ -49,9 +49,7 @@ class BaseLearningStabilizer(BaseStabilizer):
             archive = Archive.start(models, y, X, steps, step, learner.n_origins, where)
         else:
             archive = record.archive.advanced(models, y, steps, where)
-        record.archive, evidence = archive.evidence(
-            self._history.origins, learner.n_origins
-        )
+        record.archive, evidence = archive.evidence(self._history, learner.n_origins)
         record.learned = self._adopt(learner.learn(evidence, before))
 
     def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:

@@ -15,7 +15,7 @@ from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Turns, follow
 from sktime_stability.transformations._lineup import Lineup, untested
 from sktime_stability.transformations._mixing import Mixture, fit_mixture
-from sktime_stability.transformations._screening import screen, share_missed
+from sktime_stability.transformations._screening import kept_mask, screen, share_missed
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
@@ -110,7 +110,7 @@ class VintageEnsemble(BaseVintageTransformer):
         means = [pd.DataFrame(judge.scores(column).T).mean() for column in tried.T]
         dropped = screen(tried, judge, missed, last.dropped) if self.screen else {}
 
-        kept = ~np.isin(np.arange(len(everyone)), list(dropped))
+        kept = kept_mask(len(everyone), dropped)
         mixture = None
         if self.combiner is not None:
             mixture = fit_mixture(
@@ -164,9 +164,7 @@ class VintageEnsemble(BaseVintageTransformer):
 
     def explain(self, vintages: Vintages) -> pd.DataFrame:
         """Give each member's status, weight and scores, at each origin."""
-        return self._explain(*unpack(vintages))
-
-    def _explain(self, forecasts: Mapping[str, Floats], basis: Basis) -> pd.DataFrame:
+        forecasts, basis = unpack(vintages)
         tables = {
             basis.layout.origin[own[0]]: lineup.table(list(forecasts))
             for own, lineup in self._lineups(forecasts, basis, Turns.all(basis))

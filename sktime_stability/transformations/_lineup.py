@@ -9,7 +9,7 @@ import pandas as pd
 from sktime_stability._kernels import ensembles
 from sktime_stability._kernels.arrays import Floats, Mask
 from sktime_stability.transformations._mixing import Mixture
-from sktime_stability.transformations._screening import Verdict
+from sktime_stability.transformations._screening import Verdict, kept_mask
 from sktime_stability.vintages._basis import Basis
 
 
@@ -26,7 +26,7 @@ class Lineup:
 
     @property
     def kept(self) -> Mask:
-        return ~np.isin(np.arange(len(self.scores)), list(self.dropped))
+        return kept_mask(len(self.scores), self.dropped)
 
     def combine(
         self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None

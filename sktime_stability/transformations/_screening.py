@@ -36,6 +36,11 @@ class _Gains(NamedTuple):
     mostly_calmer: bool
 
 
+def kept_mask(n_members: int, dropped: Mapping[int, Verdict]) -> Mask:
+    """Whether each member is kept."""
+    return ~np.isin(np.arange(n_members), list(dropped))
+
+
 def share_missed(
     forecasts: Mapping[str, Floats], sound: Floats, layout: Layout, usable: Mask
 ) -> Floats:
@@ -64,7 +69,7 @@ def screen(
     large = LARGE_ERROR_GAIN if judge.is_panel else 3 * LARGE_ERROR_GAIN
 
     def kept() -> Mask:
-        return ~np.isin(np.arange(members.shape[1]), list(dropped))
+        return kept_mask(members.shape[1], dropped)
 
     def gains(member: int) -> _Gains:
         among, without = kept(), kept()
