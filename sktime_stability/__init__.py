@@ -9,6 +9,7 @@ from sktime_stability.forecasting import (
     AutoStabilizer,
     OriginInterpolator,
     ParetoSearchCV,
+    ReconcilingStabilizer,
     StableEnsemble,
     StatsForecastPanel,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "OriginInterpolator",
     "ParetoSearchCV",
     "ParetoSelection",
+    "ReconcilingStabilizer",
     "StabilityWarning",
     "StableEnsemble",
     "StatsForecastPanel",

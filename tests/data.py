@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
+from sktime_stability.forecasting._horizon import rows_ahead
+from sktime_stability.vintages._panel import Panel
+
 KEYS = ["unique_id", "cutoff", "ds"]
 
 
@@ -117,3 +120,38 @@ class LastValue(BaseForecaster):
             [self.last_.index, times], names=["unique_id", "ds"]
         )
         return self.last_.reindex(index, level=0)
+
+
+class Window(BaseForecaster):
+    """A quick model of panels: the mean or median of each series' last values."""
+
+    _tags = {
+        "y_inner_mtype": ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"],
+        "requires-fh-in-fit": False,
+        "capability:exogenous": False,
+        "capability:update": True,
+    }
+    scope = "chunk"
+
+    def __init__(self, length=1, how="mean"):
+        self.length = length
+        self.how = how
+        super().__init__()
+
+    def _fit(self, y, X, fh):
+        self.seen_ = y
+        return self
+
+    def _update(self, y, X=None, update_params=True):
+        self.seen_ = y.combine_first(self.seen_)
+        return self
+
+    def _predict(self, fh, X):
+        past, steps = (
+            Panel.read(self.seen_, "y"),
+            fh.to_relative(self.cutoff).to_numpy(),
+        )
+        parts = np.split(past.values[:, 0], past.starts[1:-1])
+        levels = [getattr(np, self.how)(part[-self.length :]) for part in parts]
+        index = rows_ahead(past, steps).index(self.seen_.index.names)
+        return pd.DataFrame(np.repeat(levels, len(steps)), index, self.seen_.columns)

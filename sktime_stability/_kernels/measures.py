@@ -33,6 +33,11 @@ def paired_sum(values: Floats, other: Floats, cells: Cells) -> Floats:
     return cells.sum(np.where(np.isnan(other), np.nan, values))
 
 
+def revised_sum(new: Floats, old: Floats, cells: Cells) -> tuple[Floats, Floats]:
+    """The change in each cell's sum, and the size of its old sum, on the shared rows."""
+    return cells.sum(new - old), np.abs(paired_sum(old, new, cells))
+
+
 def relative_to_actuals(terms: Floats, actual: Floats, cells: Cells) -> Ratio:
     """Sum of the terms over the sum of the absolute actuals."""
     return Ratio(cells.sum(terms), paired_sum(np.abs(actual), terms, cells))

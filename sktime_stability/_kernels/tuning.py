@@ -17,6 +17,9 @@ TYPICAL_COST = 0.05
 WEIGHT_COST = 1.5
 # The true cost on other data is taken to vary by this multiple of the typical one.
 SPREAD = 2.0
+# Each origin moves a setting this share of the way to the newly tuned one.
+PACE = 0.3
+LARGEST_MOVE = 0.1
 
 
 class Effect(NamedTuple):
@@ -25,6 +28,11 @@ class Effect(NamedTuple):
     gain: Floats
     loss: Floats
     n_units: int
+
+
+def toward(old: float, new: float) -> float:
+    """A setting's next value, on its way to the newly tuned one."""
+    return old + float(np.clip(PACE * (new - old), -LARGEST_MOVE, LARGEST_MOVE))
 
 
 def resample_counts(n_units: int) -> Floats:

@@ -1,5 +1,6 @@
 """Public forecasting data, as sktime panels."""
 
 from sktime_stability.datasets._competitions import load_m3, load_tourism
+from sktime_stability.datasets._sparse import make_sparse_demand
 
-__all__ = ["load_m3", "load_tourism"]
+__all__ = ["load_m3", "load_tourism", "make_sparse_demand"]

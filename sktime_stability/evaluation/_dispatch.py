@@ -9,7 +9,7 @@ from sktime.utils.parallel import parallelize
 
 from sktime_stability._checks import check_choice, require
 from sktime_stability.evaluation._job import Job
-from sktime_stability.evaluation._models import reads_token, scope
+from sktime_stability.evaluation._models import reads_token, scope_on
 from sktime_stability.evaluation._rolling import Rolled, Schedule, roll
 
 _BACKENDS = ["None", "loky", "multiprocessing", "threading", "joblib", "dask", "ray"]
@@ -76,7 +76,11 @@ def _roll_part(task: Task, meta: Any) -> Rolled:
 
 def _parts(task: Task, serial: bool, progress: bool) -> Iterator[Task]:
     """Split a local model by series, and a global one by the origins that it refits at."""
-    job, needs, every = task.job, scope(task.forecaster), task.schedule.refit_every
+    job, needs, every = (
+        task.job,
+        scope_on(task.forecaster, task.job.wanted.keys),
+        task.schedule.refit_every,
+    )
     if needs != "panel":
         fewest, most = _PART_SIZES[needs]
         size = min(max(math.ceil(job.n_series / _PARTS_WANTED), fewest), most)

@@ -25,7 +25,7 @@ def report(results: Mapping[str, Result], skipped: dict[int, str], basis: Basis)
     affected = [np.array(list(skipped), dtype=np.int64)]
     for name, result in results.items():
         if result.failures:
-            rows, errors = zip(*sorted(result.failures), strict=True)
+            rows, errors, _ = zip(*sorted(result.failures), strict=True)
             vintage = np.searchsorted(layout.starts, rows, side="right") - 1
             origin = basis.clock.decode(layout.origin[vintage]).astype(object)
             tables.append(table(name, layout.series[vintage], origin, list(errors)))

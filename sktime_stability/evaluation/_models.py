@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import joblib
+import pandas as pd
 from sktime.datatypes import mtype_to_scitype
 from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.compose import (
@@ -15,6 +16,8 @@ from sktime.forecasting.compose import (
 from sktime.transformations.base import BaseTransformer
 from sktime.transformations.compose import OptionalPassthrough, TransformerPipeline
 from sktime.transformations.detrend import Detrender
+
+from sktime_stability.vintages._hierarchy import Tree
 
 # These take whole panels, but only hand them to their parts.
 _RELAYS = (
@@ -82,6 +85,13 @@ def scope(estimator: Any) -> Scope:
     if type(estimator) not in _RELAYS:
         return "panel"
     return widest([scope(part) for part in parts(estimator)])
+
+
+def scope_on(estimator: Any, keys: pd.Index) -> Scope:
+    """Its scope on these series. A stabilizer keeps totals coherent, so it needs their items."""
+    if reads_token(estimator) and not Tree(keys).is_item.all():
+        return "panel"
+    return scope(estimator)
 
 
 def widest(scopes: list[Scope]) -> Scope:

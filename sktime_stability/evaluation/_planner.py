@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sktime_stability._checks import warn
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.evaluation import _dispatch, _models
 from sktime_stability.evaluation._rolling import Failure, Rolled, Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
@@ -45,8 +46,8 @@ class Planner:
     def _promise(self, name: str, model: Any, stage: Stage) -> Promise:
         if not hasattr(model, "take_apart"):
             return self._fitted(name, model, stage)
-        parts, reviser = model.take_apart()
-        learns = hasattr(reviser, "learn")
+        parts, reviser = model.take_apart(stage.past.keys)
+        learns = getattr(reviser, "learns", False)
         # Under update, a stabilizer refits such parts itself.
         if self.schedule.update_params and not _models.takes_new_data(model):
             return self._fitted(name, model, stage)
@@ -68,16 +69,11 @@ class Planner:
             else:
                 raw = {key: part.values for key, part in results[-1].items()}
                 (values,) = reviser.revise(raw, stage.basis).values()
-            failures = {
-                f.row: f for part in results[-1].values() for f in part.failures
-            }
-            starts = stage.basis.layout.starts
-            lacking = set(
-                starts[:-1][
-                    np.logical_or.reduceat(np.isnan(values), starts[:-1])
-                ].tolist()
+            parts, whole = (
+                list(results[-1].values()),
+                getattr(reviser, "needs_every_part", False),
             )
-            return Result(values, [f for row, f in failures.items() if row in lacking])
+            return _with_failures(values, parts, stage.basis.layout.starts, whole)
 
         return result
 
@@ -126,7 +122,10 @@ class Planner:
         schedule = self._schedule_at(stage)
         if schedule is not self.schedule:
             return schedule
-        if _models.scope(model) == "panel" and stage.origins_differ:
+        if (
+            getattr(model, "mixes_dates", _models.scope(model) == "panel")
+            and stage.origins_differ
+        ):
             warn(
                 f"{name!r} sees the whole panel, but the series' origins differ within a "
                 "fold, so it may learn from dates after a series' origin. Use a cv that "
@@ -145,6 +144,23 @@ class Planner:
                 "more stable than it is. Use strategy='refit'."
             )
         return schedule
+
+
+def _with_failures(
+    values: Floats, parts: list[Result], starts: Ints, needs_every_part: bool
+) -> Result:
+    """A stabilizer's forecasts, with the failures of its parts that left it without one."""
+    failures = sorted(
+        (f for part in parts for f in part.failures), key=lambda f: not f.raised
+    )
+    if needs_every_part:
+        failed = np.isin(starts[:-1], [f.row for f in failures if f.raised])
+        values = np.where(runs.spread(failed, starts), np.nan, values)
+    lacking = set(
+        starts[:-1][np.logical_or.reduceat(np.isnan(values), starts[:-1])].tolist()
+    )
+    first = {f.row: f for f in reversed(failures) if f.row in lacking}
+    return Result(values, [first[row] for row in sorted(first)])
 
 
 def _learned(

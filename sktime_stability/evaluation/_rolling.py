@@ -8,7 +8,7 @@ import numpy as np
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.evaluation._job import Job, first_step
-from sktime_stability.evaluation._models import reads_token, scope
+from sktime_stability.evaluation._models import reads_token, scope_on
 from sktime_stability.vintages._folds import align_forecast
 from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._token import Run
@@ -19,6 +19,7 @@ class Failure(NamedTuple):
 
     row: int
     error: str
+    raised: bool = True
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Rolled:
 
 def roll(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:
     """Forecast every fold. A local model's failure costs only that series and fold."""
-    needs = scope(forecaster)
+    needs = scope_on(forecaster, job.wanted.keys)
     if needs != "series":
         return _roll_together(forecaster, job, schedule, divisible=needs == "chunk")
     squeeze = forecaster.get_tag("y_inner_mtype") == "pd.Series"
@@ -153,4 +154,4 @@ def _drop_unusable(values: Floats, wanted: Panel, strict: bool) -> list[Failure]
     values[unusable] = np.nan
     series = np.unique(runs.run_ids(wanted.starts)[unusable.any(axis=1)])
     first = wanted.values[wanted.starts[series], 0]
-    return [Failure(row, "The forecast is NaN or infinite.") for row in first]
+    return [Failure(row, "The forecast is NaN or infinite.", False) for row in first]

@@ -4,6 +4,7 @@ from sktime_stability.forecasting._auto import AutoStabilizer
 from sktime_stability.forecasting._ensemble import StableEnsemble
 from sktime_stability.forecasting._interpolator import OriginInterpolator
 from sktime_stability.forecasting._mapa import MAPA
+from sktime_stability.forecasting._reconciling import ReconcilingStabilizer
 from sktime_stability.forecasting._search import ParetoSearchCV
 from sktime_stability.forecasting._statsforecast import StatsForecastPanel
 
@@ -12,6 +13,7 @@ __all__ = [
     "AutoStabilizer",
     "OriginInterpolator",
     "ParetoSearchCV",
+    "ReconcilingStabilizer",
     "StableEnsemble",
     "StatsForecastPanel",
 ]

@@ -11,7 +11,7 @@ from sktime_stability._checks import check_count, check_number
 from sktime_stability.forecasting._blending import BaseInterpolator
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
 from sktime_stability.transformations._tuner import Tuned, Tuner
-from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._panel import LONE_SERIES, Panel
 
 
 class AutoStabilizer(BaseLearningStabilizer, BaseInterpolator):
@@ -84,7 +84,9 @@ class AutoStabilizer(BaseLearningStabilizer, BaseInterpolator):
         check_count("sp", self.sp)
         super().__post_init__()
 
-    def take_apart(self) -> tuple[dict[str, BaseForecaster], Tuner]:
+    def take_apart(
+        self, keys: pd.Index = LONE_SERIES
+    ) -> tuple[dict[str, BaseForecaster], Tuner]:
         """Give the model, and what tunes and interpolates its vintages."""
         tuner = Tuner(self.max_accuracy_loss, self.sp, self.n_origins)
         return {"forecaster": self.forecaster}, tuner

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import takes_new_data
 from sktime_stability.forecasting._history import History
 from sktime_stability.forecasting._record import Record
-from sktime_stability.vintages._panel import PANDAS_MTYPES
+from sktime_stability.vintages._panel import LONE_SERIES, PANDAS_MTYPES, Panel
 from sktime_stability.vintages._token import Token, read_token, unmarked
 
 DATA_TAGS = [
@@ -38,8 +40,10 @@ class BaseStabilizer(BaseForecaster):
     }
     reads_token = True
 
-    def take_apart(self) -> tuple[dict[str, BaseForecaster], Any]:
-        """Give the forecasters inside, and what turns their vintages into this one's."""
+    def take_apart(
+        self, keys: pd.Index = LONE_SERIES
+    ) -> tuple[dict[str, BaseForecaster], Any]:
+        """Give the forecasters inside, and what turns their vintages of these series into its own."""
         raise NotImplementedError
 
     def _fit_parts(self, y: Any, X: Any) -> None:
@@ -50,6 +54,14 @@ class BaseStabilizer(BaseForecaster):
 
     def _learn(self, token: Token | None) -> None:
         """Set the stabilizer's own settings for this origin, if it has any to learn."""
+
+    def _as_y(self, values: Floats, rows: Panel) -> Any:
+        """Forecasts of these rows, in the format of the training data."""
+        window = self._window
+        index = rows.index(window.index.names)
+        if window.ndim == 1:
+            return pd.Series(values, index, name=window.name)
+        return pd.DataFrame(values, index, window.columns)
 
     def _fit(self, y: Any, X: Any, fh: Any) -> "BaseStabilizer":
         token = read_token(y)

@@ -9,6 +9,7 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.interpolation import band_width, blend
+from sktime_stability._kernels.layout import Layout
 from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.forecasting._base import DATA_TAGS, BaseStabilizer
 from sktime_stability.forecasting._history import extend
@@ -16,6 +17,7 @@ from sktime_stability.forecasting._horizon import plain_horizon, steps_of
 from sktime_stability.forecasting._record import Dated
 from sktime_stability.forecasting._replay import replay
 from sktime_stability.transformations._base import unsorted
+from sktime_stability.vintages._hierarchy import Totals, Tree
 from sktime_stability.vintages._panel import Panel, read_numbers
 
 
@@ -48,8 +50,11 @@ class BaseInterpolator(BaseStabilizer):
             frame.index, read_numbers(frame, "y_pred"), "y_pred"
         )
         origins = self._history.origin_of(new.keys)
+        totals = _totals(new, origins)
         old = self._previous(fh, X, new, origins)
-        result = unsorted(self._blend(new.values, old, self._scale(new)), order, frame)
+        result = unsorted(
+            self._blend(new.values, old, self._scale(new), totals), order, frame
+        )
 
         record, is_full = self._record, self._settings()[1] == "full"
         record.previous = Dated(unsorted(old, order, frame), origins)
@@ -58,9 +63,15 @@ class BaseInterpolator(BaseStabilizer):
         self._note(frame, X)
         return result.iloc[:, 0].rename(forecast.name) if forecast.ndim == 1 else result
 
-    def _blend(self, new: Floats, old: Floats, scale: Floats) -> Floats:
+    def _blend(
+        self, new: Floats, old: Floats, scale: Floats, totals: Totals | None
+    ) -> Floats:
         weight, _, dead_band = self._settings()
-        return blend(new, old, weight, band_width(dead_band, scale))
+        result = blend(new, old, weight, band_width(dead_band, scale))
+        if totals is not None:
+            for raw, calm in zip(new.T, result.T, strict=True):
+                calm[:] = totals.coherent(raw).add_up(calm)
+        return result
 
     def _scale(self, new: Panel) -> Floats:
         if not self._settings()[2]:
@@ -100,12 +111,19 @@ class BaseInterpolator(BaseStabilizer):
         X = None if past_X is None else extend(past_X, X)
         earlier = self._record.earlier or int(self.step)
         old = np.full_like(new.values, np.nan)
+        totals = _totals(new, self._history.origin_of(new.keys))
         for values, scale in replay(
             self.forecaster, y, X, steps_of(fh, self.cutoff), new, earlier
         ):
             old = (
-                self._blend(values, old, scale)
+                self._blend(values, old, scale, totals)
                 if self._settings()[1] == "full"
                 else values
             )
         return old
+
+
+def _totals(rows: Panel, origins: pd.Series) -> Totals | None:
+    origin = rows.clock.encode(pd.Index(origins), "y")
+    layout = Layout(np.arange(len(rows.keys)), origin, rows.starts, rows.time)
+    return Totals.find(Tree(rows.keys), layout)

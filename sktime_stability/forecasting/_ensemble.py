@@ -15,14 +15,14 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import check_forecaster
-from sktime_stability.forecasting._archive import forecast_back
 from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
+from sktime_stability.forecasting._members import predict_apart, predict_whole
 from sktime_stability.transformations import VintageEnsemble
 from sktime_stability.transformations._lineup import Lineup, untested
-from sktime_stability.vintages._folds import Fold, align_forecast, stack
-from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._folds import Fold, stack
+from sktime_stability.vintages._panel import LONE_SERIES, Panel, name_series
 
 _SETTINGS = ["combiner", "screen", "pooling", "pace", "sp", "n_origins", "max_ratio"]
 
@@ -118,7 +118,9 @@ class StableEnsemble(BaseLearningStabilizer):
             **{tag: any(m.get_tag(tag) for m in members) for tag in abilities}
         )
 
-    def take_apart(self) -> tuple[dict[str, BaseForecaster], VintageEnsemble]:
+    def take_apart(
+        self, keys: pd.Index = LONE_SERIES
+    ) -> tuple[dict[str, BaseForecaster], VintageEnsemble]:
         """Give the members, and the transformer that does the same to their vintages."""
         return self._members, VintageEnsemble(
             **{name: getattr(self, name) for name in _SETTINGS}
@@ -226,10 +228,7 @@ class StableEnsemble(BaseLearningStabilizer):
         if notes := [error for name, error in errors.items() if name in kept]:
             warn(f"The other members stand in, where there are any. {' '.join(notes)}")
         self._archive(forecasts, rows, X)
-        index = rows.index(window.index.names)
-        if window.ndim == 1:
-            return pd.Series(values, index, name=window.name)
-        return pd.DataFrame(values, index, window.columns)
+        return self._as_y(values, rows)
 
     def _forecast_members(
         self, rows: Panel, fh: Any, X: Any
@@ -237,31 +236,14 @@ class StableEnsemble(BaseLearningStabilizer):
         """Each member's forecasts, and what went wrong with those that lack some."""
         forecasts, errors = {}, {}
         for name, member in self._members.items():
-            if (fitted := self.forecasters_[name]) is not None:
-                with suppress(Exception):
-                    values = align_forecast(
-                        Panel.read(fitted.predict(X=X), "y_pred"), rows
-                    )[:, 0]
-                    forecasts[name] = np.where(np.isinf(values), np.nan, values)
-                    continue
-            past_X = self._history.known()[1]
-            ahead = None if past_X is None else extend(past_X, X)
-            found = forecast_back(
-                {name: member},
-                self._window,
-                ahead,
-                steps_of(fh, self.cutoff),
-                np.array([0]),
-                {},
-            )
-            assert found is not None
-            forecasts[name], failures = found[1][name]
-            if failures:
-                series = runs.run_ids(rows.starts)[
-                    [failure.row for failure in failures]
-                ]
-                names = name_series(rows.keys, series)
-                errors[name] = f"{name!r} fails on series {names}: {failures[0].error}"
+            values = predict_whole(self.forecasters_[name], X, rows)
+            if values is None:
+                past_X, steps = self._history.known()[1], steps_of(fh, self.cutoff)
+                ahead = None if past_X is None else extend(past_X, X)
+                values, error = predict_apart(member, self._window, ahead, steps, rows)
+                if error:
+                    errors[name] = f"{name!r} {error}"
+            forecasts[name] = values
         return forecasts, errors
 
     @classmethod

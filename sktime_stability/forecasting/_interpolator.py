@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import PolynomialTrendForecaster
@@ -11,6 +12,7 @@ from sktime_stability.evaluation import _models
 from sktime_stability.forecasting._blending import BaseInterpolator
 from sktime_stability.transformations import VintageInterpolator
 from sktime_stability.transformations._base import check_interpolation
+from sktime_stability.vintages._panel import LONE_SERIES
 
 
 class OriginInterpolator(BaseInterpolator):
@@ -82,7 +84,9 @@ class OriginInterpolator(BaseInterpolator):
         """How much of a panel ``backtest`` must give it at once."""
         return _models.widest(["chunk", _models.scope(self.forecaster)])
 
-    def take_apart(self) -> tuple[dict[str, BaseForecaster], VintageInterpolator]:
+    def take_apart(
+        self, keys: pd.Index = LONE_SERIES
+    ) -> tuple[dict[str, BaseForecaster], VintageInterpolator]:
         """Give the model, and the transformer that does the same to its vintages."""
         return {"forecaster": self.forecaster}, VintageInterpolator(*self._settings())
 

@@ -33,7 +33,10 @@ class BaseLearningStabilizer(BaseStabilizer):
         raise NotImplementedError
 
     def _learn(self, token: Token | None) -> None:
-        record, (models, learner) = self._record, self.take_apart()
+        record, (models, learner) = (
+            self._record,
+            self.take_apart(self._history.origins.index),
+        )
         (y, X), steps = self._history.known(), steps_of(self.fh, self.cutoff)
         where = {"backend": self.backend, "backend_params": self.backend_params}
         # Data sent again for the same origin must not move the settings a second time.

@@ -71,8 +71,7 @@ class MeanRelativeDifference(BaseChangeMetric):
 
     def _change(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Ratio:
         units = Cells(plan.cells.starts, weight=plan.cells.weight)
-        change = units.sum(new - old)
-        size = np.abs(measures.paired_sum(old, new, units))
+        change, size = measures.revised_sum(new, old, units)
         return Ratio(
             plan.pool(change if self.signed else np.abs(change)), plan.pool(size)
         )

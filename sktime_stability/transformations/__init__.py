@@ -2,6 +2,12 @@
 
 from sktime_stability.transformations._ensemble import VintageEnsemble
 from sktime_stability.transformations._horizon import HorizonInterpolator
+from sktime_stability.transformations._reconciler import VintageReconciler
 from sktime_stability.transformations._vintage import VintageInterpolator
 
-__all__ = ["HorizonInterpolator", "VintageEnsemble", "VintageInterpolator"]
+__all__ = [
+    "HorizonInterpolator",
+    "VintageEnsemble",
+    "VintageInterpolator",
+    "VintageReconciler",
+]

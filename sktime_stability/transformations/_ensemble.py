@@ -50,6 +50,7 @@ class VintageEnsemble(BaseVintageTransformer):
     """
 
     _tags = {"scitype:instancewise": False}
+    learns = True
 
     def __init__(
         self,

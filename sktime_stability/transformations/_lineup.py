@@ -39,13 +39,17 @@ class Lineup:
         has_others = ~np.isnan(np.delete(members, gross, axis=1)).all(axis=1)
         members[np.ix_(has_others, gross)] = np.nan
         combined = self.mixture.combine(members, self.kept, basis)
-        if max_ratio is None:
+        mean = ensembles.mean_of(members, self.kept)
+        if max_ratio is not None:
+            # Weights fitted to nearly equal members are huge, and blow up when they part.
+            peak = basis.layout.per_row(_peak(basis))
+            combined = np.where(
+                ensembles.within_reach(combined, members, peak), combined, mean
+            )
+        if basis.totals is None:
             return combined
-        # Weights fitted to nearly equal members are huge, and blow up when they part.
-        trusted = ensembles.within_reach(
-            combined, members, basis.layout.per_row(_peak(basis))
-        )
-        return np.where(trusted, combined, ensembles.mean_of(members, self.kept))
+        # A median, an intercept or a series' own weights would break coherent members.
+        return basis.totals.coherent(mean).add_up(combined)
 
     def sound(
         self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None

@@ -9,14 +9,12 @@ import pandas as pd
 from sktime_stability._checks import warn
 from sktime_stability._kernels import tuning
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.interpolation import band_width, interpolate
+from sktime_stability._kernels.interpolation import band_width
+from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
-# Each origin moves the settings this share of the way to the newly tuned ones.
-PACE = 0.3
-LARGEST_MOVE = 0.1
 # A trial starts from unblended forecasts, so it understates the loss of a long run.
 HEADROOM = 0.9
 HARM = 0.05
@@ -39,6 +37,8 @@ class Tuner:
     sp: int
     n_origins: int
 
+    learns = True
+
     def learn(self, evidence: Evidence | None, before: Tuned | None) -> Tuned:
         """New settings, given those of the origin before."""
         trial = None if evidence is None else _Trial(evidence, self.sp)
@@ -55,8 +55,8 @@ class Tuner:
         )
         if before is not None:
             weight, band = (
-                _toward(before.weight, weight),
-                _toward(before.dead_band, band),
+                tuning.toward(before.weight, weight),
+                tuning.toward(before.dead_band, band),
             )
         return Tuned(weight, band, trial.report(weight, band))
 
@@ -71,13 +71,7 @@ class Tuner:
         weight = layout.per_row(weight)
         issued = np.where(layout.per_row(turns.live), values, np.nan)
         width = layout.per_row(band_width(band, basis.scale(1)))
-        return interpolate(
-            issued, layout.earlier(), layout.series_rows, weight, True, width
-        )
-
-
-def _toward(old: float, new: float) -> float:
-    return old + float(np.clip(PACE * (new - old), -LARGEST_MOVE, LARGEST_MOVE))
+        return calm(issued, basis, weight, True, width)
 
 
 class _Trial:
@@ -85,19 +79,14 @@ class _Trial:
 
     def __init__(self, evidence: Evidence, sp: int) -> None:
         evidence = sample(evidence)
-        (self._values,), self._layout = (
-            evidence.forecasts.values(),
-            evidence.basis.layout,
-        )
-        self._scale = self._layout.per_row(evidence.basis.scale(1))
+        (self._values,), self._basis = evidence.forecasts.values(), evidence.basis
+        self._scale = self._basis.layout.per_row(self._basis.scale(1))
         # A vintage with no earlier one is never changed, so it says nothing.
         self.judge = Judge(evidence, self._values, sp, revised_only=True)
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
-        layout, band = self._layout, band_width(dead_band, self._scale)
-        return interpolate(
-            self._values, layout.earlier(), layout.series_rows, weight, True, band
-        )
+        band = band_width(dead_band, self._scale)
+        return calm(self._values, self._basis, weight, True, band)
 
     def totals(self, weight: float, dead_band: float) -> Floats:
         """Summed MASE and MASC of each unit."""

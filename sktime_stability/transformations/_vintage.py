@@ -3,21 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.interpolation import band_width, interpolate
+from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.transformations._base import (
     BaseVintageTransformer,
     check_interpolation,
-    unsorted,
 )
+from sktime_stability.transformations._calming import calm
+from sktime_stability.transformations._frames import revise_frame
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._clock import Clock, read_times
-from sktime_stability.vintages._panel import index_series, read_numbers
-from sktime_stability.vintages._table import index_rows
 
 
 class VintageInterpolator(BaseVintageTransformer):
@@ -69,8 +66,7 @@ class VintageInterpolator(BaseVintageTransformer):
     ) -> dict[str, Floats]:
         """Give new forecasts for each model. ``Vintages.transform`` calls this."""
         layout = basis.layout
-        earlier, bounds = layout.earlier(), layout.series_rows
-        if earlier.max() < 0:
+        if layout.earlier().max() < 0:
             warn(
                 "Interpolation changes nothing, because no two consecutive origins of "
                 "a series share a target. It needs several origins, closer together "
@@ -82,7 +78,7 @@ class VintageInterpolator(BaseVintageTransformer):
             band = layout.per_row(band_width(self.dead_band, basis.scale(1)))
         full = self.method == "full"
         return {
-            name: interpolate(values, earlier, bounds, self.weight, full, band)
+            name: calm(values, basis, self.weight, full, band)
             for name, values in forecasts.items()
         }
 
@@ -92,29 +88,9 @@ class VintageInterpolator(BaseVintageTransformer):
                 "A dead band needs the history. Apply it to Vintages, as in "
                 "Vintages.from_frame(table, history=...).transform(...)."
             )
-        index = X.index
-        targets = read_times(index.get_level_values(-1), "The last index level")
-        origin = np.zeros(len(X), dtype=np.int64)
-        if has_origins := _has_origins(index):
-            origin = pd.factorize(index.get_level_values(-2), sort=True)[0]
-        series, keys = index_series(index, index.nlevels - 1 - has_origins)
-        clock = Clock(targets.dtype)
-        basis, order = index_rows(
-            keys, series, origin, clock.encode(targets, ""), clock
-        )
-        values = read_numbers(X, "X")[slice(None) if order is None else order]
-        revised = self.revise({str(i): v for i, v in enumerate(values.T)}, basis)
-        return unsorted(np.column_stack(list(revised.values())), order, X)
+        return revise_frame(self.revise, X)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Give parameters for sktime's estimator checks."""
         return [{}, {"weight": 0.7, "method": "partial"}]
-
-
-def _has_origins(index: pd.Index) -> bool:
-    if index.nlevels < 2:
-        return False
-    level = index.levels[-2]
-    is_time = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
-    return is_time or level.name in ("cutoff", "origin")

@@ -11,6 +11,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.vintages._clock import Clock
+from sktime_stability.vintages._hierarchy import Totals, Tree
 from sktime_stability.vintages._panel import Panel, join_levels, name_series
 from sktime_stability.vintages._steps import horizons
 
@@ -53,6 +54,15 @@ class Basis:
         rows = self.history.find(layout.series, layout.target, layout.starts)
         found = runs.take(self.history.values[:, 0], rows)
         return found if stated is None else np.where(np.isnan(stated), found, stated)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.keys)
+
+    @cached_property
+    def totals(self) -> Totals | None:
+        """The rows that are totals of others, if there are any."""
+        return Totals.find(self.tree, self.layout)
 
     @cached_property
     def horizon(self) -> Ints:

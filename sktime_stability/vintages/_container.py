@@ -180,8 +180,9 @@ class Vintages:
         ----------
         metrics : metric, list of metrics, or dict of metrics by column name
             Stability metrics, and any of sktime's point metrics.
-        by : {"series", "origin", "horizon"} or a list of these, optional
-            Break the scores down.
+        by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
+            Break the scores down. "level" is the level of the hierarchy; if no series
+            is a ``"__total"``, the items are summed to each level.
 
         Returns
         -------

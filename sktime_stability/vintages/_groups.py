@@ -108,23 +108,34 @@ class Measure(Protocol):
 
 
 def group_by(basis: Basis, by: Sequence[str]) -> tuple[Groups, list[pd.Index]]:
-    """Group by any of series, origin and horizon. Also returns the groups' labels."""
+    """Group by series, origin, horizon, level or an id. Also returns the groups' labels."""
     layout, per_row = basis.layout, "horizon" in by
     size = layout.n_rows if per_row else len(layout.series)
     groups = Groups(layout, np.zeros(size, dtype=np.int64), 1, per_row, "series" in by)
     labels: list[pd.Index] = []
     for name in by:
-        check_choice("by", name, ["series", "origin", "horizon"])
+        ids = [n for n in basis.keys.names if isinstance(n, str)]
+        check_choice("by", name, ["series", "origin", "horizon", "level", *ids])
         if name == "series":
             codes, level = groups.of_vintage(layout.series), basis.keys
         elif name == "origin":
             codes, origins = pd.factorize(groups.of_vintage(layout.origin), sort=True)
             level = basis.clock.decode(origins).rename(name)
-        else:
+        elif name == "horizon":
             codes, steps = pd.factorize(basis.horizon, sort=True)
             level = pd.Index(steps, name=name)
+        else:
+            codes, level = _by_key(basis, name)
+            codes = groups.of_vintage(codes[layout.series])
         of_unit, pairs = pd.factorize(groups.of_unit * len(level) + codes, sort=True)
         parent, child = np.divmod(pairs, len(level))
         labels = [label.take(parent) for label in labels] + [level.take(child)]
         groups = replace(groups, of_unit=of_unit, n=len(pairs))
     return groups, labels
+
+
+def _by_key(basis: Basis, name: str) -> tuple[Ints, pd.Index]:
+    if name == "level":
+        return basis.tree.levels()
+    codes, labels = pd.factorize(basis.keys.get_level_values(name), sort=True)
+    return codes, labels.rename(name)

@@ -13,6 +13,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.vintages._accuracy import as_measure, pools_rows, read_metric
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, group_by
+from sktime_stability.vintages._levels import with_totals
 from sktime_stability.vintages._panel import name_series
 
 UNDEFINED = (
@@ -34,6 +35,8 @@ def score(
                 f"{name} spans all the horizons at which a target was forecast, so it "
                 "has no value by horizon. Score it in a call of its own."
             )
+    if "level" in by and basis.tree.is_item.all():
+        basis, forecasts = with_totals(basis, forecasts)
     groups, labels = group_by(basis, by)
     shared, n_missing = _on_shared_rows(basis, forecasts, groups)
 

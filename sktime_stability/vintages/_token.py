@@ -3,8 +3,8 @@
 import os
 import threading
 from collections import Counter, deque
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,13 @@ def unmarked(data: Any) -> Any:
     plain = data.copy(deep=False)
     plain.attrs = {k: v for k, v in data.attrs.items() if k != _ATTRIBUTE}
     return plain
+
+
+def carry_token(source: Any, derived: Any, derive: Callable[[Any], Any]) -> None:
+    """Mark data that `derive` made of a fold's, so that it has the same place in the run."""
+    if (token := read_token(source)) is not None:
+        windows = (*map(derive, token.windows[:-1]), unmarked(derived))
+        derived.attrs = {_ATTRIBUTE: replace(token, windows=windows)}
 
 
 def read_token(y_train: Any) -> Token | None:

@@ -1,0 +1,37 @@
+"""Forecasts of a model whose failure on some series must not cost the others."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.forecasting._archive import forecast_back
+from sktime_stability.vintages._folds import align_forecast
+from sktime_stability.vintages._panel import Panel, name_series
+
+
+def predict_whole(fitted: Any, X: Any, rows: Panel) -> Floats | None:
+    """A fitted model's forecast of these rows; None if there is no such model, or it fails."""
+    if fitted is not None:
+        with suppress(Exception):
+            values = align_forecast(Panel.read(fitted.predict(X=X), "y_pred"), rows)
+            return np.where(np.isinf(values), np.nan, values)[:, 0]
+    return None
+
+
+def predict_apart(
+    model: Any, y: Any, X: Any, steps: Ints, rows: Panel
+) -> tuple[Floats, str | None]:
+    """Fit and forecast as ``backtest`` does, series by series. Also says what failed."""
+    found = forecast_back({"model": model}, y, X, steps, np.array([0]), {})
+    assert found is not None
+    values, failures = found[1]["model"]
+    if not failures:
+        return values, None
+    series = runs.run_ids(rows.starts)[[failure.row for failure in failures]]
+    return (
+        values,
+        f"fails on series {name_series(rows.keys, series)}: {failures[0].error}",
+    )

@@ -1,0 +1,191 @@
+"""Reconciliation as a stabilizer."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+from sktime.forecasting.naive import NaiveForecaster
+from sktime.forecasting.trend import PolynomialTrendForecaster
+
+from sktime_stability._checks import check_count, warn
+from sktime_stability.evaluation._models import check_forecaster
+from sktime_stability.forecasting._base import DATA_TAGS
+from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
+from sktime_stability.forecasting._learning import BaseLearningStabilizer
+from sktime_stability.forecasting._totals import _EvenShares
+from sktime_stability.transformations._reconciling import (
+    ITEMS,
+    Learned,
+    Reconciler,
+    check_reconciliation,
+)
+from sktime_stability.vintages._folds import Fold, align_forecast, stack
+from sktime_stability.vintages._hierarchy import Tree
+from sktime_stability.vintages._panel import LONE_SERIES, Panel
+from sktime_stability.vintages._token import Token, read_token
+
+
+class ReconcilingStabilizer(BaseLearningStabilizer):
+    """Calm the forecasts of sparse items with a steadier forecast of their total.
+
+    It takes a panel, whose total is the sum, or a hierarchy, with or without
+    ``"__total"`` rows. It forecasts the series that it was given, and any totals among
+    them are the sums of their items.
+
+    Parameters
+    ----------
+    forecaster : sktime forecaster
+        The model of the items. It gets `y` and `X` as they are.
+    aggregate_forecaster : sktime forecaster, optional
+        The model of the totals, which may be a stabilizer; by default, `forecaster`.
+        Its `X` is the mean of each numeric column over the items.
+    method : {"forecast_proportions", "historical_proportions", "mint"}
+        Split the total as the items' forecasts do (the default), or as their past
+        means do. "mint" weighs the items and the totals of every level by the shrunk
+        covariance of their errors in a backtest.
+    level : str, optional
+        Middle-out: forecast the total of each group at this index level, not the grand
+        total. For "mint", the lowest level of totals.
+    strength : float or "auto", default=1.0
+        From 0, the items' own forecasts, to 1, the reconciled ones. "auto" takes the
+        one that helps WMAPE and MRD most in a backtest, and is likely to harm neither.
+    n_origins : int, default=13
+        How many origins "mint" and "auto" learn from: the last that have played out.
+    step : int, default=1
+        The periods between your forecasting runs. A backtest sets it for itself.
+    backend, backend_params
+        Where the inner backtest runs, as in :func:`backtest`.
+
+    Attributes
+    ----------
+    strength_ : float
+        The strength in use.
+    forecaster_ : sktime forecaster
+        The fitted model of the items.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime.forecasting.naive import NaiveForecaster
+    >>> from sktime_stability import ReconcilingStabilizer
+    >>> index = pd.MultiIndex.from_product([["jam", "tea"], range(3)])
+    >>> y = pd.DataFrame({"sales": [1.0, 1.0, 4.0, 3.0, 3.0, 12.0]}, index)
+    >>> calm = ReconcilingStabilizer(NaiveForecaster(), NaiveForecaster("mean"))
+    >>> calm.fit(y, fh=1).predict()["sales"].tolist()
+    [2.0, 6.0]
+    """
+
+    def __init__(
+        self,
+        forecaster: BaseForecaster,
+        aggregate_forecaster: BaseForecaster | None = None,
+        method: str = "forecast_proportions",
+        level: str | None = None,
+        strength: float | str = 1.0,
+        n_origins: int = 13,
+        step: int = 1,
+        backend: str | None = None,
+        backend_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.forecaster = forecaster
+        self.aggregate_forecaster = aggregate_forecaster
+        self.method = method
+        self.level = level
+        self.strength = strength
+        self.n_origins = n_origins
+        self.step = step
+        self.backend = backend
+        self.backend_params = backend_params
+        super().__init__()
+
+    def __dynamic_tags__(self) -> None:
+        check_forecaster(self.forecaster, "forecaster")
+        check_forecaster(self._aggregate, "aggregate_forecaster")
+        self.clone_tags(self.forecaster, DATA_TAGS)
+        if self._aggregate.get_tag("capability:exogenous"):
+            self.set_tags(**{"capability:exogenous": True})
+
+    def __post_init__(self) -> None:
+        check_reconciliation(self.method, self.strength)
+        check_count("n_origins", self.n_origins, 3)
+        super().__post_init__()
+
+    @property
+    def _aggregate(self) -> BaseForecaster:
+        given = self.aggregate_forecaster
+        return self.forecaster if given is None else given
+
+    def take_apart(
+        self, keys: pd.Index = LONE_SERIES
+    ) -> tuple[dict[str, BaseForecaster], Reconciler]:
+        """Give the models of these series and of their totals, and what reconciles them."""
+        reconciler = Reconciler.plan(
+            Tree(keys), self.method, self.level, self.strength, self.n_origins
+        )
+        totals = {
+            name: _EvenShares(self._aggregate, depth)
+            for name, depth in reconciler.total_names.items()
+        }
+        return {ITEMS: self.forecaster, **totals}, reconciler
+
+    def _fit_parts(self, y: Any, X: Any) -> None:
+        parts, self._reconciler = self.take_apart(Panel.read(y, "y").keys)
+        fh = plain_horizon(self.fh)
+        self._shares = {
+            name: parts[name].fit(y, X=X, fh=fh)
+            for name in self._reconciler.total_names
+        }
+        self.forecaster_ = self.forecaster.clone().fit(y, X=X, fh=fh)
+
+    def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
+        whole = (y, X) if read_token(y) else self._history.updated(y, X)[0].known()
+        for shares in self._shares.values():
+            shares.update(*whole, update_params=update_params)
+        self.forecaster_.update(y, X=X, update_params=update_params)
+
+    def _learn(self, token: Token | None) -> None:
+        if self._reconciler.learns:
+            super()._learn(token)
+        else:
+            self._adopt(self._reconciler.untaught)
+
+    def _adopt(self, learned: Learned | None) -> Learned | None:
+        if learned is None:
+            self._reconciler.warn_untaught()
+        self._learned = learned or self._reconciler.untaught
+        self.strength_ = self._learned.strength
+        return learned
+
+    def _predict(self, fh: Any, X: Any) -> Any:
+        past = Panel.read(self._window, "y")
+        freq = getattr(self.cutoff, "freq", None)
+        rows = rows_ahead(past, steps_of(fh, self.cutoff), freq)
+        forecasts = {
+            name: align_forecast(Panel.read(part.predict(X=X), "y_pred"), rows)[:, 0]
+            for name, part in {ITEMS: self.forecaster_, **self._shares}.items()
+        }
+        if all(np.isnan(forecasts[name]).all() for name in self._shares):
+            warn(
+                "ReconcilingStabilizer changes nothing, because no two items share a "
+                "total. It needs a panel or a hierarchy, whose series end together."
+            )
+        basis = stack([Fold.of(past, rows)], past)[0]
+        values = self._reconciler.apply(forecasts, basis, self._learned)
+        if self._reconciler.learns:
+            self._archive(forecasts, rows, X)
+        return self._as_y(values, rows)
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [
+            {"forecaster": NaiveForecaster(), "method": "historical_proportions"},
+            {
+                "forecaster": NaiveForecaster(),
+                "aggregate_forecaster": PolynomialTrendForecaster(),
+                "method": "mint",
+                "strength": "auto",
+                "n_origins": 3,
+            },
+        ]

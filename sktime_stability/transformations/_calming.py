@@ -1,0 +1,29 @@
+"""Origin interpolation of whole vintages, in which totals that add up go on doing so."""
+
+import numpy as np
+
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.interpolation import interpolate
+from sktime_stability.vintages._basis import Basis
+
+
+def calm(
+    values: Floats,
+    basis: Basis,
+    weight: Floats | float,
+    full: bool,
+    band: Floats | float,
+) -> Floats:
+    """Interpolate each series, then sum the items into the totals that were their sums."""
+    earlier, bounds = basis.layout.earlier(), basis.layout.series_rows
+    result = interpolate(values, earlier, bounds, weight, full, band)
+    if basis.totals is None or len((sums := basis.totals.coherent(values)).rows) == 0:
+        return result
+    result = sums.add_up(result)
+    if not full or len(sums.rows) == len(basis.totals.rows):
+        return result
+    # A total that does not add up follows what was issued, which may be such a sum.
+    is_sum = np.zeros(len(values), dtype=bool)
+    is_sum[sums.rows] = True
+    values, earlier = np.where(is_sum, result, values), np.where(is_sum, -1, earlier)
+    return interpolate(values, earlier, bounds, weight, full, band)

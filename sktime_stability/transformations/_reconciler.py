@@ -1,0 +1,171 @@
+"""Reconciliation of stored forecasts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import check_count, warn
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.transformations._base import BaseVintageTransformer
+from sktime_stability.transformations._frames import revise_frame
+from sktime_stability.transformations._reconciling import (
+    ITEMS,
+    Reconciler,
+    check_reconciliation,
+)
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._hierarchy import TOTAL, pools
+from sktime_stability.vintages._panel import name_series
+
+
+class VintageReconciler(BaseVintageTransformer):
+    """Calm the stored forecasts of items with those of their totals.
+
+    It does to stored forecasts what :class:`~sktime_stability.ReconcilingStabilizer`
+    does. The totals are series of their own, with ``"__total"`` for each id that they
+    sum over. It takes ``Vintages`` or, if it needs no history, an sktime frame of
+    forecasts. Afterwards every total is the sum of its items.
+
+    Parameters
+    ----------
+    method, level, strength, n_origins
+        As in :class:`~sktime_stability.ReconcilingStabilizer`. MinT and
+        ``strength="auto"`` learn only from vintages whose horizon had passed, so they
+        leave the items of the first few origins as they are.
+    aggregate_model : str, optional
+        The model whose totals all the models are reconciled with; by default, each
+        model's own. If it has no forecasts for items, it stays as it is.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.transformations import VintageReconciler
+    >>> table = pd.DataFrame({"unique_id": ["__total", "jam", "tea"], "cutoff": 1, "ds": 2})
+    >>> vintages = Vintages.from_frame(table.assign(ets=[20.0, 1.0, 3.0]))
+    >>> vintages.transform(VintageReconciler()).to_frame()["ets"].tolist()
+    [20.0, 5.0, 15.0]
+    """
+
+    _tags = {"scitype:instancewise": False}
+
+    def __init__(
+        self,
+        method: str = "forecast_proportions",
+        level: str | None = None,
+        strength: float | str = 1.0,
+        aggregate_model: str | None = None,
+        n_origins: int = 13,
+    ) -> None:
+        self.method = method
+        self.level = level
+        self.strength = strength
+        self.aggregate_model = aggregate_model
+        self.n_origins = n_origins
+        super().__init__()
+
+    def __post_init__(self) -> None:
+        check_reconciliation(self.method, self.strength)
+        check_count("n_origins", self.n_origins, 3)
+
+    def revise(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        """Give new forecasts for each model. ``Vintages.transform`` calls this."""
+        tree, source = basis.tree, self.aggregate_model
+        if basis.totals is None:
+            raise ValueError(
+                f"There are no totals to reconcile with. Add their forecasts, with the id "
+                f"{TOTAL!r} and the items' origins and targets, or backtest a "
+                "ReconcilingStabilizer, which forecasts them."
+            )
+        if source is not None and source not in forecasts:
+            raise ValueError(
+                f"aggregate_model must be one of {list(forecasts)}, not {source!r}."
+            )
+        reconciler = Reconciler.plan(
+            tree, self.method, self.level, self.strength, self.n_origins
+        )
+        is_item = basis.layout.per_row(tree.is_item[basis.layout.series])
+        above = {
+            name: _total_rows(basis, depth)
+            for name, depth in reconciler.total_names.items()
+        }
+        revised = dict(forecasts)
+        for model, values in forecasts.items():
+            if model == source and np.isnan(values[is_item]).all():
+                continue
+            totals = forecasts[model if source is None else source]
+            even = {
+                name: runs.take(totals, rows) / size
+                for name, (rows, size) in above.items()
+            }
+            _check_found(even, above, basis, model if source is None else source)
+            revised[model] = reconciler.revise({ITEMS: values, **even}, basis)[ITEMS]
+        return revised
+
+    def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        if self.method == "mint" or self.strength == "auto":
+            raise ValueError(
+                "MinT and strength='auto' need actuals. Apply them to Vintages, as in "
+                "Vintages.from_frame(table, history=...).transform(...)."
+            )
+        return revise_frame(self._revise_any, X)
+
+    def _revise_any(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        # sktime's reconcilers pass such data through, and its checks expect that.
+        if basis.totals is None:
+            warn(f"There is nothing to reconcile, since no series is named {TOTAL!r}.")
+            return dict(forecasts)
+        return self.revise(forecasts, basis)
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [{}, {"strength": 0.5}]
+
+
+def _total_rows(basis: Basis, depth: int) -> tuple[Ints, Ints]:
+    """For each item's row: the row of its total at a depth, or -1, and their count of items.
+
+    sktime leaves out a total that equals another, so any with the same items serves.
+    """
+    totals, layout = basis.totals, basis.layout
+    assert totals is not None
+    pool = pools(layout, basis.tree.groups(depth))
+    is_item = layout.per_row(basis.tree.is_item[layout.series])
+    size = np.where(is_item, np.bincount(pool, is_item)[pool], 1).astype(np.int64)
+    bounds, items = totals.items.indptr, totals.items.indices
+    low, high = (f.reduceat(pool[items], bounds[:-1]) for f in (np.minimum, np.maximum))
+    whole = (low == high) & (np.diff(bounds) == size[items[bounds[:-1]]])
+    named = layout.per_row(basis.tree.is_total_at(depth)[layout.series])[totals.rows]
+    row = np.full(pool.max() + 1, -1)
+    for serves in (whole, whole & named):
+        row[low[serves]] = totals.rows[serves]
+    return np.where(size > 1, row[pool], -1), size
+
+
+def _check_found(
+    even: Mapping[str, Floats],
+    above: Mapping[str, tuple[Ints, Ints]],
+    basis: Basis,
+    model: str,
+) -> None:
+    """Report the items in groups of two or more that have no total at any depth."""
+    needs = np.any([size > 1 for _, size in above.values()], axis=0)
+    lacking = needs & np.isnan(list(even.values())).all(axis=0)
+    if not lacking.any():
+        return
+    names = name_series(basis.keys, basis.layout.per_row(basis.layout.series)[lacking])
+    problem = f"{model!r} has no forecast of the total of series {names}"
+    if (lacking == needs).all():
+        raise ValueError(
+            f"{problem}. Add rows with the id {TOTAL!r} at that level, or choose another "
+            "level or aggregate_model."
+        )
+    warn(f"{problem}, at some origins or targets. They stay as they are there.")

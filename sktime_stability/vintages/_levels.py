@@ -1,0 +1,101 @@
+"""Sums of series: of their histories, and of their forecasts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.layout import Layout
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._hierarchy import pools
+from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._table import index_rows
+
+
+def sum_series(panel: Panel, group: Ints, keys: pd.Index, mean: bool = False) -> Panel:
+    """Sum, or average, the series of each group, date by date. Group -1 is left out.
+
+    Missing values are skipped, and a date with none but those is missing.
+    """
+    group = runs.spread(group, panel.starts)
+    rows = np.flatnonzero(group >= 0)
+    codes, dates = pd.factorize(panel.time[rows], sort=True)
+    cell, pairs = pd.factorize(group[rows] * len(dates) + codes, sort=True)
+    sums = np.empty((len(pairs), panel.values.shape[1]))
+    for total, column in zip(sums.T, panel.values.T, strict=True):
+        known = ~np.isnan(values := column[rows])
+        count = np.bincount(cell, known)
+        total[:] = np.bincount(cell, np.where(known, values, 0.0))
+        total /= np.where(count > 0, count if mean else 1.0, np.nan)
+    series, date = np.divmod(pairs, max(len(dates), 1))
+    starts = np.searchsorted(series, np.arange(len(keys) + 1))
+    return Panel(keys, starts, dates[date], sums, panel.clock)
+
+
+def with_totals(
+    basis: Basis, forecasts: Mapping[str, Floats]
+) -> tuple[Basis, dict[str, Floats]]:
+    """Vintages of items, followed by their sums at every level above them."""
+    levels = [_level(basis, depth) for depth in range(basis.keys.nlevels)]
+    bases = [basis, *(level for level, _ in levels)]
+    layouts, offsets = (
+        [b.layout for b in bases],
+        np.cumsum([len(b.keys) for b in bases]),
+    )
+    keys = basis.keys.append([b.keys for b in bases[1:]])
+
+    def extended(values: Floats) -> Floats:
+        return np.concatenate([values, *(matrix @ values for _, matrix in levels)])
+
+    def joined(parts: list, name: str) -> np.ndarray:
+        arrays = [getattr(part, name) for part in parts]
+        if name == "starts":
+            return runs.starts_of(np.concatenate(list(map(np.diff, arrays))))
+        return np.concatenate(arrays)
+
+    series = [
+        own.series + n for own, n in zip(layouts, [0, *offsets[:-1]], strict=True)
+    ]
+    layout = Layout(
+        np.concatenate(series),
+        *(joined(layouts, name) for name in ("origin", "starts", "target")),
+    )
+    whole = replace(basis, keys=keys, layout=layout)
+    if basis.history is not None:
+        pasts = [basis.known[0], *(b.history for b in bases[1:])]
+        parts = (joined(pasts, name) for name in ("starts", "time", "values"))
+        whole = replace(whole, history=Panel(keys, *parts, clock=basis.clock))  # type: ignore[misc]
+    if basis.has_actuals:
+        whole = replace(whole, stated_actual=extended(basis.actual))
+    if basis.first_seen is not None:
+        whole = replace(whole, first_seen=joined(bases, "first_seen"))
+    return whole, {name: extended(values) for name, values in forecasts.items()}
+
+
+def _level(basis: Basis, depth: int) -> tuple[Basis, sparse.csr_array]:
+    """The totals at a depth, and the matrix that sums the items' rows into theirs."""
+    layout, group = basis.layout, basis.tree.groups(depth)
+    keys = basis.tree.total_keys(np.unique(group, return_index=True)[1], depth)
+    pool = pools(layout, group)
+    first = np.unique(pool, return_index=True)[1]
+    vintage = runs.run_ids(layout.starts)[first]
+    level, order = index_rows(
+        keys,
+        group[layout.series[vintage]],
+        layout.origin[vintage],
+        layout.target[first],
+        basis.clock,
+    )
+    row = pool if order is None else np.argsort(order)[pool]
+    if basis.history is not None:
+        level = replace(level, history=sum_series(basis.known[0], group, keys))
+    if basis.first_seen is not None:
+        start = level.layout.origin.copy()
+        above = runs.run_ids(level.layout.starts)[row[layout.starts[:-1]]]
+        np.minimum.at(start, above, basis.first_seen)
+        level = replace(level, first_seen=start)
+    return level, sparse.csr_array((np.ones(len(row)), (row, np.arange(len(row)))))
