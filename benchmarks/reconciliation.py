@@ -44,12 +44,13 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 
 
-def changes(y: pd.DataFrame, horizon: int, n_origins: int) -> None:
+def changes(y: pd.DataFrame, horizon: int, n_origins: int, only: str = "") -> None:
     """Print the change in WMAPE and MRD for each base model, method and strength."""
     cv = ExpandingGreedySplitter(test_size=horizon, folds=n_origins, step_length=1)
     methods = {
         k: v for k, v in METHODS.items() if "level" not in v or y.index.nlevels > 2
     }
+    methods = {only: METHODS[only]} if only else methods
     models = {}
     for base, model in BASES.items():
         models[base] = StatsForecastPanel(model)
@@ -79,9 +80,14 @@ def changes(y: pd.DataFrame, horizon: int, n_origins: int) -> None:
 def quality() -> None:
     """Compare on the last origins of Favorita, and on a seeded hierarchy."""
     print("Favorita")
-    changes(load_favorita(182), horizon=6, n_origins=11)
+    changes(load_favorita(182), horizon=14, n_origins=11)
+    print("Favorita, just after Christmas 2016")
+    y = load_favorita(382)
+    changes(
+        y[y.index.get_level_values(-1) < 182], horizon=14, n_origins=11, only="Top-down"
+    )
     print("Simulated")
-    changes(make_sparse_demand(random_state=0), horizon=6, n_origins=11)
+    changes(make_sparse_demand(random_state=0), horizon=14, n_origins=11)
 
 
 def _top_down() -> None:
@@ -94,7 +100,6 @@ def _top_down() -> None:
     X.iloc[:horizon] *= n_items
     table = X.reset_index().assign(cutoff=0)
 
-    fitted = TopdownReconciler().fit(X)
     items = (
         table[horizon:]
         .assign(top="all")
@@ -105,14 +110,16 @@ def _top_down() -> None:
     wide.loc[wide["unique_id"] == "all", "m"] = X["m"].to_numpy()[:horizon]
     nixtla = HierarchicalReconciliation([TopDown("forecast_proportions")])
     peers = {
-        "sktime's TopdownReconciler": measure(lambda: fitted.inverse_transform(X), 5),
+        "sktime's TopdownReconciler": measure(
+            lambda: TopdownReconciler().fit(X).inverse_transform(X), 5
+        ),
         "hierarchicalforecast": measure(
             lambda: nixtla.reconcile(Y_hat_df=wide, S_df=summing, tags=tags), 5
         ),
     }
-    reconciler = VintageReconciler().fit(X)
+    reconciler = VintageReconciler()
     ours = {
-        "an sktime frame": measure(lambda: reconciler.transform(X), 20),
+        "an sktime frame": measure(lambda: reconciler.fit_transform(X), 20),
         "a long table": measure(
             lambda: Vintages.from_frame(table).transform(reconciler).to_frame()[["m"]],
             20,
@@ -125,7 +132,7 @@ def _top_down() -> None:
 
 def speed() -> None:
     """Time top-down against both peers, and every method on 100,000 items."""
-    warnings.simplefilter("ignore", DeprecationWarning)
+    warnings.simplefilter("ignore", UserWarning)
     _top_down()
     y, base = make_sparse_demand(100, 1000, 52), StatsForecastPanel(sf.WindowAverage(7))
 

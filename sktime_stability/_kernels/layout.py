@@ -74,6 +74,24 @@ class Layout:
             self.series[:end], self.origin[:end], starts, self.target[: starts[-1]]
         )
 
+    @cached_property
+    def slot(self) -> Ints:
+        """A number for each row's origin and target, which all series share."""
+        origins, origin = np.unique(self.origin, return_inverse=True)
+        pattern = self._pattern
+        if (
+            pattern is not None
+            and (
+                origin.reshape(-1, len(pattern.origin))
+                == np.arange(len(pattern.origin))
+            ).all()
+        ):
+            return np.tile(np.arange(pattern.n_rows), self.n_rows // pattern.n_rows)
+        target = np.unique(self.target, return_inverse=True)[1]
+        return np.unique(
+            target * len(origins) + self.per_row(origin), return_inverse=True
+        )[1]
+
     def earlier(self, lag: int = 1) -> Ints:
         """Row with the same target `lag` origins back in its series, or -1."""
         if lag not in self._earlier:

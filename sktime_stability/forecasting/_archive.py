@@ -14,7 +14,12 @@ from sktime_stability.evaluation._rolling import Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
 from sktime_stability.forecasting._history import History, extend
 from sktime_stability.forecasting._horizon import rows_ahead
-from sktime_stability.transformations._learning import Evidence, gather, played_out
+from sktime_stability.transformations._learning import (
+    Evidence,
+    Learner,
+    gather,
+    known_by,
+)
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import read_times
 from sktime_stability.vintages._folds import Fold, stack
@@ -46,12 +51,18 @@ class Archive:
         X: Any,
         steps: Ints,
         step: int,
-        n_origins: int,
+        learner: Learner,
         where: dict[str, Any],
     ) -> "Archive":
         """Backtest the models at the last origins whose horizon lies inside `y`."""
-        done, since = lead_in(steps, step, n_origins)
-        return cls(y, _backtest(models, y, X, steps, done, where), (y, X, since))
+        done, since = lead_in(steps, step, learner.n_origins)
+        table = _backtest(models, y, X, steps, done, where)
+        if not learner.reads_recent:
+            return cls(y, table, (y, X, since))
+        # Only the dates inside y are used now. The rest are redone once their X is known.
+        ahead = None if X is None else _carried_on(X, int(steps.max()))
+        table = _joined(table, _backtest(models, y, ahead, steps, since, where))
+        return cls(y, table, None if X is None else (y, X, since))
 
     def advanced(
         self, models: Mapping[str, Any], y: Any, steps: Ints, where: dict[str, Any]
@@ -79,7 +90,7 @@ class Archive:
         return Archive(self.y, _joined(self.table, table), pending, is_fresh=True)
 
     def evidence(
-        self, history: History, n_origins: int
+        self, history: History, learner: Learner
     ) -> tuple["Archive", Evidence | None]:
         """The archive less what is too old to need, and the evidence at the history's origins."""
         if self.table is None:
@@ -99,7 +110,7 @@ class Archive:
         basis = replace(basis, history=past.on(keys, clock, "y"), first_seen=first_seen)
 
         now = clock.encode(pd.Index(history.origin_of(keys)), "")
-        used = played_out(basis, now[layout.series], n_origins)
+        used, until = known_by(learner, basis, now[layout.series])
         kept = layout.target[layout.starts[1:] - 1] > now[layout.series]
         kept[used] = True
         forecasts = {
@@ -108,8 +119,16 @@ class Archive:
             if i
         }
         return replace(self, table=table[layout.per_row(kept)]), gather(
-            forecasts, basis, used
+            forecasts, basis, used, until
         )
+
+
+def _carried_on(X: Any, n_steps: int) -> Any:
+    """X, with each series' last row repeated on the dates that follow."""
+    source, rows = Source.read(X, "X")
+    ahead = rows_ahead(rows, np.arange(1, n_steps + 1), getattr(X.index, "freq", None))
+    last = source.frame.iloc[np.repeat(rows.starts[1:] - 1, n_steps)]
+    return extend(X, last.set_axis(ahead.index(X.index.names)))
 
 
 def _table(basis: Basis, forecasts: Mapping[str, Floats]) -> pd.DataFrame:

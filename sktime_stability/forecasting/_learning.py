@@ -49,10 +49,10 @@ class BaseLearningStabilizer(BaseStabilizer):
         # Without a forecast since the last time, the archive would only grow stale.
         elif record.archive is None or not record.archive.is_fresh:
             step = token.step if token and token.step else self.step
-            archive = Archive.start(models, y, X, steps, step, learner.n_origins, where)
+            archive = Archive.start(models, y, X, steps, step, learner, where)
         else:
             archive = record.archive.advanced(models, y, steps, where)
-        record.archive, evidence = archive.evidence(self._history, learner.n_origins)
+        record.archive, evidence = archive.evidence(self._history, learner)
         record.learned = self._adopt(learner.learn(evidence, before))
 
     def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:

@@ -52,6 +52,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
         one that helps WMAPE and MRD most in a backtest, and is likely to harm neither.
     n_origins : int, default=13
         How many origins "mint" and "auto" learn from: the last that have played out.
+        They also use what is known of the origins since.
     step : int, default=1
         The periods between your forecasting runs. A backtest sets it for itself.
     backend, backend_params

@@ -51,6 +51,7 @@ class VintageEnsemble(BaseVintageTransformer):
 
     _tags = {"scitype:instancewise": False}
     learns = True
+    reads_recent = False
 
     def __init__(
         self,

@@ -25,6 +25,8 @@ def revise_frame(
     series, keys = index_series(index, index.nlevels - 1 - has_origins)
     clock = Clock(targets.dtype)
     basis, order = index_rows(keys, series, origin, clock.encode(targets, ""), clock)
+    if not X.columns.is_unique:
+        raise ValueError("X has two columns of one name. Rename one.")
     values = read_numbers(X, "X")[slice(None) if order is None else order]
     revised = revise(dict(zip(X.columns, values.T, strict=True)), basis)
     return unsorted(np.column_stack(list(revised.values())), order, X)

@@ -36,6 +36,10 @@ class Learner(Protocol):
     def n_origins(self) -> int:
         """How many vintages it learns from."""
 
+    @property
+    def reads_recent(self) -> bool:
+        """Whether it also learns from what is known so far of the vintages since."""
+
     def learn(self, evidence: Evidence | None, before: Any) -> Any:
         """New settings, given those of the origin before, or None at the first."""
 
@@ -45,7 +49,7 @@ class Learner(Protocol):
         """One forecast for each row. It learns as `turns` says."""
 
 
-def played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
+def _played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
     """Each series' last vintages whose whole horizon had passed by `now`.
 
     A vintage that is only partly known would stress the first steps.
@@ -56,13 +60,31 @@ def played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
     return done[end - np.arange(len(done)) <= n_origins]
 
 
+def known_by(
+    learner: Learner, basis: Basis, now: Ints | int
+) -> tuple[Ints, Ints | None]:
+    """The vintages that a learner may use by `now`, and the last target of each, if cut."""
+    layout, used = basis.layout, _played_out(basis, now, learner.n_origins)
+    if not learner.reads_recent:
+        return used, None
+    first, last = (
+        layout.target[layout.starts[:-1]],
+        layout.target[layout.starts[1:] - 1],
+    )
+    used = np.union1d(used, np.flatnonzero((first <= now) & (last > now)))
+    return used, np.broadcast_to(now, first.shape)[used]
+
+
 def gather(
-    forecasts: Mapping[str, Floats], basis: Basis, vintages: Ints
+    forecasts: Mapping[str, Floats],
+    basis: Basis,
+    vintages: Ints,
+    until: Ints | None = None,
 ) -> Evidence | None:
     """The evidence in these vintages, if there are any."""
     if len(vintages) == 0:
         return None
-    kept, rows = basis.take(vintages)
+    kept, rows = basis.take(vintages, until)
     return Evidence({name: values[rows] for name, values in forecasts.items()}, kept)
 
 
@@ -79,8 +101,6 @@ def follow(
     for now in np.unique(layout.origin[turns.live]):
         own = np.flatnonzero(turns.live & (layout.origin == now))
         if turns.relearns[own].any() or now == first:
-            evidence = gather(
-                forecasts, basis, played_out(basis, now, learner.n_origins)
-            )
+            evidence = gather(forecasts, basis, *known_by(learner, basis, now))
             settings = learner.learn(evidence, settings) or default
         yield own, settings

@@ -19,6 +19,7 @@ class Errors:
     """For the items' forecasts, then each total's shares: a table by series and date."""
 
     keys: pd.Index
+    dates: Ints
     tables: list[Floats]
 
     @classmethod
@@ -29,7 +30,7 @@ class Errors:
         order, starts = layout.by_target
         rows = order[starts[1:] - 1]
         series = layout.per_row(layout.series)[rows]
-        date = pd.factorize(layout.target[rows], sort=True)[0]
+        date, dates = pd.factorize(layout.target[rows], sort=True)
         # Long-retired items would widen the table with dates that no one else has.
         common = np.argsort(-np.bincount(date), kind="stable")
         column = np.argsort(common)[date]
@@ -39,7 +40,11 @@ class Errors:
         for values in evidence.forecasts.values():
             tables.append(np.full((len(basis.keys), width), np.nan))
             tables[-1][series[kept], column[kept]] = (basis.actual - values)[rows[kept]]
-        return cls(basis.keys, tables)
+        return cls(basis.keys, dates[common[:width]], tables)
+
+    def without(self, dates: Ints) -> "Errors":
+        kept = ~np.isin(self.dates, dates)
+        return Errors(self.keys, self.dates[kept], [t[:, kept] for t in self.tables])
 
     def reconcile(
         self,

@@ -33,7 +33,7 @@ class VintageReconciler(BaseVintageTransformer):
     ----------
     method, level, strength, n_origins
         As in :class:`~sktime_stability.ReconcilingStabilizer`. MinT and
-        ``strength="auto"`` learn only from vintages whose horizon had passed, so they
+        ``strength="auto"`` learn only from what was known at each origin, so they
         leave the items of the first few origins as they are.
     aggregate_model : str, optional
         The model whose totals all the models are reconciled with; by default, each
@@ -106,6 +106,14 @@ class VintageReconciler(BaseVintageTransformer):
             _check_found(even, above, basis, model if source is None else source)
             revised[model] = reconciler.revise({ITEMS: values, **even}, basis)[ITEMS]
         return revised
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Reconcile ``Vintages``, or forecasts in one of sktime's formats."""
+        # Reading such a frame checks it, and sktime's own checks cost more than the job.
+        if isinstance(X, pd.DataFrame) and X.index.nlevels > 1:
+            self.check_is_fitted()
+            return self._transform(X)
+        return super().transform(X, y)
 
     def _transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
         if self.method == "mint" or self.strength == "auto":

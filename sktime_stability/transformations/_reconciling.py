@@ -51,6 +51,8 @@ class Reconciler:
     n_origins: int
 
     needs_every_part = True
+    # A total goes wrong suddenly, as after a holiday, and that must show at once.
+    reads_recent = True
 
     @classmethod
     def plan(
@@ -84,10 +86,22 @@ class Reconciler:
         errors = Errors.of(evidence) if self.method == "mint" else None
         if not isinstance(self.strength, str):
             return Learned(self.strength, errors)
-        full = self.apply(*evidence, Learned(1.0, errors))
+        full = self._tried(evidence, errors)
         old = None if before is None else before.strength
         strength = choose_strength(evidence.forecasts[ITEMS], full, evidence.basis, old)
         return before if strength is None else Learned(strength, errors)
+
+    def _tried(self, evidence: Evidence, errors: Errors | None) -> Floats:
+        """The evidence, reconciled in full. MinT does not see the errors that it is to mend."""
+        if errors is None:
+            return self._in_full(*evidence, None)
+        layout = evidence.basis.layout
+        full = np.empty(layout.n_rows)
+        for origin in np.unique(layout.origin):
+            basis, rows = evidence.basis.take(np.flatnonzero(layout.origin == origin))
+            own = {name: values[rows] for name, values in evidence.forecasts.items()}
+            full[rows] = self._in_full(own, basis, errors.without(basis.layout.target))
+        return full
 
     def revise(
         self, forecasts: Mapping[str, Floats], basis: Basis
@@ -114,7 +128,7 @@ class Reconciler:
     def warn_untaught(self) -> None:
         warn(
             "Reconciliation leaves the items as they are, because MinT and "
-            "strength='auto' learn from earlier origins whose horizon has played out, and "
+            "strength='auto' learn from earlier origins and their actuals, and "
             "there are too few. Give it more history or origins, or a fixed strength with "
             "method='forecast_proportions'."
         )

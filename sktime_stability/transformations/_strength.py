@@ -10,7 +10,7 @@ from sktime_stability.vintages._basis import Basis
 STRENGTHS = np.linspace(0, 1, 11)
 FEWEST_ORIGINS = 3
 # A strength must do no harm in this share of the resamples.
-CONFIDENCE = 0.9
+CONFIDENCE = 0.95
 
 
 def choose_strength(

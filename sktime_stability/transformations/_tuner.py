@@ -38,6 +38,7 @@ class Tuner:
     n_origins: int
 
     learns = True
+    reads_recent = False
 
     def learn(self, evidence: Evidence | None, before: Tuned | None) -> Tuned:
         """New settings, given those of the origin before."""

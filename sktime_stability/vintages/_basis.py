@@ -120,10 +120,12 @@ class Basis:
         names = [*self.keys.names, "cutoff", "ds"]
         return join_levels(self.keys, layout.per_row(layout.series), times, names)
 
-    def take(self, vintages: Ints) -> tuple["Basis", Ints]:
-        """Keep these vintages, which are in rising order. Also returns their rows."""
+    def take(self, vintages: Ints, until: Ints | None = None) -> tuple["Basis", Ints]:
+        """Keep these vintages, in rising order, each `until` a target. Also returns their rows."""
         layout = self.layout
         low, high = layout.starts[vintages], layout.starts[vintages + 1]
+        if until is not None:
+            high = runs.search(layout.target, low, high, until + 1)
         rows = runs.ranges(low, high)
         kept = Layout(
             layout.series[vintages],

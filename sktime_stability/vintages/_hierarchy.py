@@ -49,7 +49,11 @@ class Tree:
     def _groups(self, levels: Any) -> Ints:
         keys = self.keys
         codes = keys.codes if keys.nlevels > 1 else [np.arange(len(keys))]
-        return number(np.zeros(len(keys), np.int64), *(codes[i] for i in levels))
+        return (
+            number(*(codes[i] for i in levels))
+            if len(levels)
+            else np.zeros(len(keys), np.int64)
+        )
 
     def groups(self, depth: int) -> Ints:
         """The number of each series' group at a depth."""
@@ -61,7 +65,8 @@ class Tree:
 
     def totals(self) -> Iterator[tuple[Mask, Ints]]:
         """For each kind of total: which series are of it, and each series' group."""
-        for summed in np.unique(self._summed[~self.is_item], axis=0):
+        for kind in sorted(set(map(tuple, self._summed[~self.is_item].tolist()))):
+            summed = np.array(kind)
             own = (self._summed == summed).all(axis=1)
             yield own, self._groups(np.flatnonzero(~summed))
 
@@ -109,8 +114,10 @@ class Tree:
 
 def pools(layout: Layout, group: Ints) -> Ints:
     """Number the rows by their series' group, their origin and their target."""
-    vintages = number(group[layout.series], layout.origin)
-    return number(layout.per_row(vintages), layout.target)
+    slot = layout.slot
+    pool = layout.per_row(group[layout.series] * (slot.max() + 1)) + slot
+    # Numbers may be skipped, as long as an array with a place for each stays small.
+    return pool if pool.max() < layout.n_rows else pd.factorize(pool)[0]
 
 
 @dataclass(frozen=True, eq=False)

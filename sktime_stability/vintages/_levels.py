@@ -80,8 +80,9 @@ def _level(basis: Basis, depth: int) -> tuple[Basis, sparse.csr_array]:
     """The totals at a depth, and the matrix that sums the items' rows into theirs."""
     layout, group = basis.layout, basis.tree.groups(depth)
     keys = basis.tree.total_keys(np.unique(group, return_index=True)[1], depth)
-    pool = pools(layout, group)
-    first = np.unique(pool, return_index=True)[1]
+    _, first, pool = np.unique(
+        pools(layout, group), return_index=True, return_inverse=True
+    )
     vintage = runs.run_ids(layout.starts)[first]
     level, order = index_rows(
         keys,
