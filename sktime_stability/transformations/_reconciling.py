@@ -156,7 +156,7 @@ class Reconciler:
         # The rows that take no part each get a pool of their own, which is balanced.
         pool[~takes_part] = pool.max() + 1 + np.arange((~takes_part).sum())
         if self.method != "mint":
-            total = np.bincount(pool, np.nan_to_num(even[self.depths[0]]))
+            total: np.ndarray = np.bincount(pool, np.nan_to_num(even[self.depths[0]]))
             start = base if self.method == "forecast_proportions" else usual()
             full = reconciliation.share_out(start, total, pool, usual)
         elif errors is None:

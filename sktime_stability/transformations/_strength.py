@@ -29,7 +29,7 @@ def choose_strength(
     if len(origins) < FEWEST_ORIGINS:
         return None
 
-    def sums(strength: float) -> list[Floats]:
+    def sums(strength: float) -> list[np.ndarray]:
         values = base + strength * (full - base)
         error = cells.sum(measures.distance(values, basis.actual))
         change, size = measures.revised_sum(values, runs.take(values, earlier), cells)

@@ -44,7 +44,7 @@ class Tree:
 
     @cached_property
     def is_item(self) -> Mask:
-        return ~self._summed.any(axis=1)
+        return self._summed.sum(axis=1) == 0
 
     def _groups(self, levels: Any) -> Ints:
         keys = self.keys

@@ -312,4 +312,4 @@ def test_bad_input_is_named():
     with pytest.warns(StabilityWarning, match="no two items share a total"):
         assert model.fit(pd.Series([1.0, 5.0]), fh=1).predict().tolist() == [5]
     with pytest.warns(StabilityWarning, match="too few"):
-        assert model.set_params(strength="auto").fit(until(y, 3), fh=FH).strength_ == 0
+        assert model.set_params(strength="auto").fit(until(y, 2), fh=FH).strength_ == 0
