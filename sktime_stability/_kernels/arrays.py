@@ -8,3 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def points_of(forecast: Floats) -> Floats:
+    """The point forecast: all of a vector, or the first column of a table with quantiles."""
+    return forecast if forecast.ndim == 1 else np.ascontiguousarray(forecast[:, 0])

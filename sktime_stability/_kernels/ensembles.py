@@ -56,3 +56,13 @@ def mean_of(members: Floats, kept: Mask) -> Floats:
     if (lacking := np.isnan(result)).any():
         result[lacking] = mean(members[lacking])
     return result
+
+
+def mean_offsets(offsets: list[Floats | None], weights: Floats) -> Floats:
+    """The weighted mean of the members' tables, over those that have a whole row."""
+    total = mass = np.zeros((len(weights), 1))
+    for table, weight in zip(offsets, weights.T, strict=True):
+        if table is not None:
+            used = (weight * ~np.isnan(table).any(axis=1))[:, None]
+            total, mass = total + np.where(used > 0, table, 0.0) * used, mass + used
+    return total / np.where(mass > 0, mass, np.nan)

@@ -4,6 +4,7 @@ import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.quantiles import uncrossed
 
 
 def band_width(dead_band: Floats | float, scale: Floats) -> Floats:
@@ -26,6 +27,25 @@ def blend(
     return np.where(np.isnan(old), new, old + (1 - weight) * move)
 
 
+def blend_quantiles(
+    new: Floats, old: Floats, weight: Floats | float, band: Floats | float
+) -> Floats:
+    """`blend` for rows of a point forecast and its quantiles, level by level.
+
+    The blend rises with both of its inputs, so the levels stay in order. Where `old`
+    lacks a level, it is taken to have differed from `new` as the point did.
+    """
+    weight, band = (
+        s[:, None] if isinstance(s, np.ndarray) else s for s in (weight, band)
+    )
+    if not (np.isnan(old).any() or np.isnan(new).any()):
+        return blend(new, old, weight, band)
+    old = np.where(np.isnan(old), new + (old[:, :1] - new[:, :1]), old)
+    result = blend(new, old, weight, band)
+    result[:, 1:] = uncrossed(result[:, 1:])
+    return result
+
+
 def interpolate(
     values: Floats,
     earlier: Ints,
@@ -37,10 +57,12 @@ def interpolate(
     """Blend each row with its `earlier` row (-1 for none), as blended if `full`.
 
     No link from a row to its earlier row crosses one of `starts`. The weight and
-    band are numbers, or have a value for each row.
+    band are numbers, or have a value for each row. A table is a point forecast and its
+    quantiles.
     """
     result = values.copy()
     source = result if full else values
+    step = blend if values.ndim == 1 else blend_quantiles
     for _, rows, _ in runs.blocks(starts):
         back = earlier[rows]
         linked = np.flatnonzero(back >= 0)
@@ -53,6 +75,6 @@ def interpolate(
             settings = (
                 s[at] if isinstance(s, np.ndarray) else s for s in (weight, band)
             )
-            result[at] = blend(values[at], source[back[front]], *settings)
+            result[at] = step(values[at], source[back[front]], *settings)
             front = onward[front] if full else front[:0]
     return result

@@ -49,7 +49,9 @@ def pinball(actual: Floats, forecast: Floats, level: Floats | float) -> Floats:
     return np.maximum(level * error, (level - 1) * error)
 
 
-def excess_volatility(new: Floats, old: Floats, actual: Floats, level: float) -> Floats:
+def excess_volatility(
+    new: Floats, old: Floats, actual: Floats, level: Floats | float
+) -> Floats:
     """Part of each revision that bought no accuracy."""
     gained = pinball(actual, old, level) - pinball(actual, new, level)
     return np.maximum(pinball(new, old, level) - gained, 0.0)

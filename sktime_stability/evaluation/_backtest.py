@@ -1,13 +1,15 @@
 """Backtests of many models on many series."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sktime_stability._checks import check_choice, check_count
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Ints
+from sktime_stability._kernels.arrays import Ints, points_of
+from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.evaluation import _dispatch, _models, _origins
 from sktime_stability.evaluation._failures import report
 from sktime_stability.evaluation._job import Source
@@ -17,6 +19,7 @@ from sktime_stability.evaluation._stage import Stage
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._folds import check_univariate
 from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._quantiles import read_levels
 from sktime_stability.vintages._splitter import check_splitter
 
 
@@ -26,6 +29,7 @@ def backtest(
     cv: Any,
     X: Any = None,
     *,
+    alpha: Any = None,
     strategy: str = "refit",
     refit_every: int = 1,
     errors: str = "record",
@@ -48,6 +52,8 @@ def backtest(
         The origins and horizon.
     X : sktime series, panel or hierarchy, optional
         Exogenous data for all rows of `y`, taken as known in advance.
+    alpha : float or list of float, optional
+        Also keep the quantiles at these levels, of the models that have them.
     strategy : {"refit", "update", "no-update_params"}, default="refit"
         What happens at each new origin, as in ``evaluate``.
     refit_every : int, default=1
@@ -83,6 +89,13 @@ def backtest(
     """
     named = _named(forecasters)
     schedule = _schedule(strategy, refit_every, errors)
+    if alpha is not None:
+        schedule = replace(schedule, levels=tuple(read_levels(alpha).tolist()))
+        if not any(model.get_tag("capability:pred_int") for model in named.values()):
+            raise ValueError(
+                "alpha asks for quantiles, but no model has them. Wrap one, as in "
+                "BacktestIntervals(forecaster)."
+            )
     check_splitter(cv)
     _dispatch.check_backend(backend)
     past = check_univariate(Panel.read(y, "y"), "y")
@@ -94,10 +107,14 @@ def backtest(
     results = Planner(schedule).forecast(
         named, stage, backend=backend, backend_params=backend_params, progress=progress
     )
-    forecasts = {name: result.values for name, result in results.items()}
-    return Vintages(
-        stage.basis, forecasts, failures=report(results, skipped, stage.basis)
-    )
+    forecasts = {name: points_of(result.values) for name, result in results.items()}
+    quantiles = {
+        name: Quantiles(np.array(schedule.levels), result.values[:, 1:])
+        for name, result in results.items()
+        if result.values.ndim == 2
+    }
+    failures = report(results, skipped, stage.basis)
+    return Vintages(stage.basis, forecasts, failures=failures, quantiles=quantiles)
 
 
 def _named(forecasters: Any) -> dict[str, Any]:

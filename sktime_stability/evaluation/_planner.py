@@ -9,7 +9,7 @@ import numpy as np
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats, Ints, points_of
 from sktime_stability.evaluation import _dispatch, _models
 from sktime_stability.evaluation._rolling import Failure, Rolled, Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
@@ -17,7 +17,7 @@ from sktime_stability.transformations._learning import Turns
 
 
 class Result(NamedTuple):
-    """A forecast for each row of a stage, and why some are missing."""
+    """A forecast for each row of a stage, with any quantiles, and why some are missing."""
 
     values: Floats
     failures: list[Failure]
@@ -47,6 +47,9 @@ class Planner:
         if not hasattr(model, "take_apart"):
             return self._fitted(name, model, stage)
         parts, reviser = model.take_apart(stage.past.keys)
+        levels = self._schedule_at(stage).levels
+        if hasattr(reviser, "at_levels"):
+            reviser = reviser.at_levels(levels)
         learns = getattr(reviser, "learns", False)
         # Under update, a stabilizer refits such parts itself.
         if self.schedule.update_params and not _models.takes_new_data(model):
@@ -69,6 +72,8 @@ class Planner:
             else:
                 raw = {key: part.values for key, part in results[-1].items()}
                 (values,) = reviser.revise(raw, stage.basis).values()
+            if not model.get_tag("capability:pred_int"):
+                values = points_of(values)
             parts, whole = (
                 list(results[-1].values()),
                 getattr(reviser, "needs_every_part", False),
@@ -99,15 +104,17 @@ class Planner:
                 else replace(stage.job, X=None)
             )
             schedule = self._schedule_for(name, model, stage)
+            if not model.get_tag("capability:pred_int"):
+                schedule = replace(schedule, levels=())
             self.tasks[key] = _dispatch.Task(len(self.tasks), model, job, schedule)
         number = self.tasks[key].number
 
         @cache
         def result() -> Result:
             rolled = self._rolled[number]
-            return Result(
-                rolled.table(stage.basis.layout.n_rows, 1)[:, 0], rolled.failures
-            )
+            n_levels = len(self.tasks[key].schedule.levels)
+            table = rolled.table(stage.basis.layout.n_rows, 1 + n_levels)
+            return Result(table if n_levels else table[:, 0], rolled.failures)
 
         return result
 
@@ -155,10 +162,10 @@ def _with_failures(
     )
     if needs_every_part:
         failed = np.isin(starts[:-1], [f.row for f in failures if f.raised])
-        values = np.where(runs.spread(failed, starts), np.nan, values)
-    lacking = set(
-        starts[:-1][np.logical_or.reduceat(np.isnan(values), starts[:-1])].tolist()
-    )
+        values = values.copy()
+        values[runs.spread(failed, starts)] = np.nan
+    gaps = np.isnan(values).reshape(len(values), -1).any(axis=1)
+    lacking = set(starts[:-1][np.logical_or.reduceat(gaps, starts[:-1])].tolist())
     first = {f.row: f for f in reversed(failures) if f.row in lacking}
     return Result(values, [first[row] for row in sorted(first)])
 
@@ -175,11 +182,20 @@ def _learned(
     stage_of_row = np.searchsorted(bounds, whole.fold_of_row, side="right")
     place = np.argsort(np.argsort(stage_of_row, kind="stable"))
     raw = {
-        key: np.concatenate([own[key].values for own in results])[place]
-        for key in results[0]
+        key: _joined([own[key].values for own in results])[place] for key in results[0]
     }
     n_live = stages[-1].n_test.shape[1]
     fold = whole.fold_of_row[whole.basis.layout.starts[:-1]] - (bounds[-1] - n_live)
     due = [f for f in range(n_live) if schedule.refits(f) or schedule.update_params]
     turns = Turns(live=fold >= 0, relearns=np.isin(fold, due))
     return learner.revise_from(raw, whole.basis, turns)[stage_of_row == len(stages) - 1]
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    """Forecasts one after another. Only the last may have quantiles."""
+    points, last = np.concatenate([points_of(part) for part in parts]), parts[-1]
+    if last.ndim == 1:
+        return points
+    table = np.full((len(points), last.shape[1]), np.nan)
+    table[:, 0], table[-len(last) :] = points, last
+    return table

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
@@ -11,6 +12,7 @@ from sktime_stability.evaluation._job import Job, first_step
 from sktime_stability.evaluation._models import reads_token, scope_on
 from sktime_stability.vintages._folds import align_forecast
 from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._quantiles import frame_at
 from sktime_stability.vintages._token import Run
 
 
@@ -26,13 +28,15 @@ class Failure(NamedTuple):
 class Schedule:
     """When to fit anew, and what to do at the origins in between.
 
-    Unless `strict`, a forecast need not cover every target wanted.
+    Unless `strict`, a forecast need not cover every target wanted. With `levels`, each
+    variable's quantiles follow the point forecasts.
     """
 
     refit_every: int | None = 1
     update_params: bool = False
     strict: bool = True
     raise_errors: bool = False
+    levels: tuple[float, ...] = ()
 
     def refits(self, fold: int) -> bool:
         return self.refit_every is not None and fold % self.refit_every == 0
@@ -109,6 +113,9 @@ def _roll_together(
             else:
                 fitted.update(y, X=X, update_params=schedule.update_params)
             values = _read(fitted.predict(X=X_ahead), wanted, schedule.strict)
+            if schedule.levels:
+                spread = predict_levels(fitted, X_ahead, np.array(schedule.levels))
+                values = np.hstack([values, _read(spread, wanted, schedule.strict)])
         except Exception as error:
             if schedule.raise_errors:
                 raise
@@ -125,6 +132,13 @@ def _roll_together(
         rolled.rows.append(wanted.values[:, 0])  # type: ignore[arg-type]
         rolled.values.append(values)
     return rolled
+
+
+def predict_levels(fitted: Any, X: Any, levels: Floats) -> pd.DataFrame:
+    """A model's quantiles, in order: the levels of its first variable, then of the next."""
+    frame = fitted.predict_quantiles(X=X, alpha=levels.tolist())
+    values = frame_at(frame, levels, "The quantile forecast")[1]
+    return pd.DataFrame(values.reshape(len(frame), -1), frame.index)
 
 
 def _roll_halves(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:

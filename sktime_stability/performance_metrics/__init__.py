@@ -8,6 +8,12 @@ from sktime_stability.performance_metrics._change import (
     MeanSquaredChange,
     MeanSquaredScaledChange,
 )
+from sktime_stability.performance_metrics._crps import WeightedCRPS
+from sktime_stability.performance_metrics._distribution_change import (
+    GaussianChange,
+    QuantileExcessVolatility,
+    WassersteinChange,
+)
 from sktime_stability.performance_metrics._excess_volatility import ExcessVolatility
 from sktime_stability.performance_metrics._extremes import (
     TailScaledChange,
@@ -26,13 +32,17 @@ __all__ = [
     "Congruence",
     "ExcessVolatility",
     "FlipFlopIndex",
+    "GaussianChange",
     "MeanAbsoluteChange",
     "MeanAbsolutePercentageChange",
     "MeanAbsoluteScaledChange",
     "MeanRelativeDifference",
     "MeanSquaredChange",
     "MeanSquaredScaledChange",
+    "QuantileExcessVolatility",
     "TailScaledChange",
     "UnchangedShare",
+    "WassersteinChange",
+    "WeightedCRPS",
     "WeightedMeanAbsolutePercentageError",
 ]

@@ -41,6 +41,15 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
     }
     whole_run = False
 
+    def __init__(
+        self,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        # Not super(): the parent of quantile metrics would drop multilevel and by_index.
+        BaseForecastingErrorMetric.__init__(self, multioutput, multilevel, by_index)
+
     @property
     def depth(self) -> int | None:
         return 1
@@ -116,11 +125,14 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
             raise ValueError(f"multioutput needs {values.shape[1]} weights.")
         return np.average(values, axis=1, weights=self.multioutput)
 
+    def _call(self, *args: Any) -> Call:
+        return Call(*args)
+
     def _score(
         self, y_true: Any, y_pred: Any, kwargs: dict[str, Any], by: str
     ) -> tuple[Call, Floats]:
         pool = self.multilevel == "uniform_average_time"
-        call = Call(y_true, y_pred, kwargs, by, pool)
+        call = self._call(y_true, y_pred, kwargs, by, pool)
         given, token = kwargs.get("y_pred_benchmark"), read_token(kwargs.get("y_train"))
         if (
             given is not None
@@ -148,9 +160,7 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
                 "them. Pass y_pred_benchmark=..., or a list from oldest to newest."
             )
         earlier = earlier if self.depth is None else earlier[len(earlier) - needed :]
-        outcome = call.score(
-            self, [call.read_like(e, "y_pred_benchmark") for e in earlier]
-        )
+        outcome = call.score(self, [call.read_earlier(e) for e in earlier])
         if _is_empty(outcome):
             raise ValueError(f"{self.name} has no value, because {_NOTHING_SHARED}.")
         return outcome

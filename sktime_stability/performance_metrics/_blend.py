@@ -17,7 +17,7 @@ from sktime_stability.performance_metrics._call import Call, Outcome
 from sktime_stability.performance_metrics._change import MeanAbsoluteScaledChange
 from sktime_stability.performance_metrics._comparison import documented
 from sktime_stability.performance_metrics._paths import Congruence
-from sktime_stability.vintages._accuracy import as_measure, read_metric
+from sktime_stability.vintages._accuracy import as_measure, needs_quantiles, read_metric
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Scores
 from sktime_stability.vintages._token import Ledger, Token
@@ -100,6 +100,11 @@ class AccuracyStabilityScore(BaseVintageMetric):
 
     def __post_init__(self) -> None:
         check_number("weight", self.weight, 0, 1)
+        if any(needs_quantiles(part) for part in self._parts):
+            raise TypeError(
+                "AccuracyStabilityScore blends metrics of point forecasts. To trade off "
+                "those of quantiles, use ParetoSearchCV or pareto_select."
+            )
         super().__post_init__()
         needs_history = any(part.get_tag("requires-y-train") for part in self._parts)
         self.set_tags(**{"requires-y-train": needs_history})

@@ -61,8 +61,7 @@ class Call:
     def __init__(
         self, y_true: Any, y_pred: Any, kwargs: dict[str, Any], by: str, pool: bool
     ) -> None:
-        self.frame = as_frame(y_pred, "y_pred")
-        numbers = read_numbers(self.frame, "y_pred")
+        self.frame, numbers = self._read_forecast(y_pred, "y_pred")
         self.forecast, self.order = Panel.from_index(
             self.frame.index, numbers, "y_pred"
         )
@@ -80,6 +79,19 @@ class Call:
     def shape(self) -> tuple[int, int]:
         sizes = {"all": 1, "series": len(self.forecast.keys), "row": len(self.frame)}
         return sizes[self.by], self.frame.shape[1]
+
+    def _read_forecast(self, data: Any, what: str) -> tuple[pd.DataFrame, Floats]:
+        """A frame with a column for each variable, and all the numbers of each row."""
+        frame = as_frame(data, what)
+        return frame, read_numbers(frame, what)
+
+    def _variable(self, values: Floats, column: int) -> Floats:
+        """What a metric measures of one variable."""
+        return values[:, column]
+
+    def read_earlier(self, data: Any) -> Panel:
+        """Read an earlier forecast."""
+        return self.read_like(data, "y_pred_benchmark")
 
     def read_like(self, data: Any, what: str) -> Panel:
         """Read data that goes with the forecast. An array goes row for row."""
@@ -157,7 +169,9 @@ class Call:
                 None if actual is None else placed(actual[:, column], np.nan),
                 as_one_series=self._pool,
             )
-            scores.append(metric.measure(values[:, column], variable, groups))
+            scores.append(
+                metric.measure(self._variable(values, column), variable, groups)
+            )
         return Outcome(
             np.column_stack([score.values[:n] for score in scores]),
             sum(int(score.n_undefined[:n].sum()) for score in scores),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktime_stability._checks import check_choice, check_count
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.performance_metrics._call import read_weights
@@ -33,12 +33,18 @@ direction : {"vertical", "horizontal"}, default="vertical"
 horizon_weight : list of float, optional
     A weight for each step of the horizon, applied at the newer forecast's step."""
 
+LEVEL_OPTIONS = """\
+alpha : tuple of float, default=(0.025, 0.075, ..., 0.975)
+    The levels to compute on. ``evaluate`` asks the forecaster for them. Where stored
+    forecasts lack one, it is interpolated, which is exact for normal distributions."""
+
 
 def documented(cls: Any) -> Any:
     """Fill the shared parameters into a class's docstring."""
     cls.__doc__ = (
         cleandoc(cls.__doc__ or "")
         .replace("%(comparison)s", COMPARISON_OPTIONS)
+        .replace("%(levels)s", LEVEL_OPTIONS)
         .replace("%(sktime)s", SKTIME_OPTIONS)
     )
     return cls
@@ -111,9 +117,8 @@ class BaseChangeMetric(BaseVintageMetric):
         }
         defaults = self.get_param_defaults()
         for name in {"alpha", "quantile", "tolerance"} & defaults.keys():
-            words[f"{name}{getattr(self, name)}"] = (
-                getattr(self, name) != defaults[name]
-            )
+            own = getattr(self, name)
+            words[f"{name}{own}"] = not np.array_equal(own, defaults[name])
         return [word for word, applies in words.items() if applies]
 
     def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
@@ -121,7 +126,7 @@ class BaseChangeMetric(BaseVintageMetric):
         layout, vertical = basis.layout, self.direction == "vertical"
         if self.against == "first":
             first = layout.first_of_target if vertical else layout.first_of_vintage
-            rows = first(values)
+            rows = first(points_of(values))
         elif vertical:
             rows = layout.earlier(self.lag)
         else:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability._kernels.interpolation import interpolate
+from sktime_stability._kernels.quantiles import around
 from sktime_stability.vintages._basis import Basis
 
 
@@ -17,8 +18,16 @@ def calm(
     """Interpolate each series, then sum the items into the totals that were their sums."""
     earlier, bounds = basis.layout.earlier(), basis.layout.series_rows
     result = interpolate(values, earlier, bounds, weight, full, band)
-    if basis.totals is None or len((sums := basis.totals.coherent(values)).rows) == 0:
+    if (
+        basis.totals is None
+        or len((sums := basis.totals.coherent(points_of(values))).rows) == 0
+    ):
         return result
+    if values.ndim == 2:
+        # Quantiles do not add up, so a total's own spread goes around its new point.
+        offsets = interpolate(values - values[:, :1], earlier, bounds, weight, full)
+        result[sums.rows] = offsets[sums.rows]
+        return around(calm(points_of(values), basis, weight, full, band), result)
     result = sums.add_up(result)
     if not full or len(sums.rows) == len(basis.totals.rows):
         return result

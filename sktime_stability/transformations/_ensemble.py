@@ -12,7 +12,12 @@ from sktime_stability._kernels import ensembles
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._judge import Judge, sample
-from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.transformations._learning import (
+    Evidence,
+    Turns,
+    blank_like,
+    follow,
+)
 from sktime_stability.transformations._lineup import Lineup, untested
 from sktime_stability.transformations._mixing import Mixture, fit_mixture
 from sktime_stability.transformations._screening import kept_mask, screen, share_missed
@@ -137,7 +142,7 @@ class VintageEnsemble(BaseVintageTransformer):
         self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Floats:
         """Combine the live vintages, each with the lineup learned by its origin."""
-        result = np.full(basis.layout.n_rows, np.nan)
+        result = blank_like(forecasts.values())
         for vintages, lineup in self._lineups(forecasts, basis, turns):
             now, rows = basis.take(vintages)
             result[rows] = lineup.combine(

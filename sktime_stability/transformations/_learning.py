@@ -1,11 +1,11 @@
 """Transformers that learn, at each origin, from the vintages that have played out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
 from sktime_stability.vintages._basis import Basis
 
 
@@ -85,7 +85,14 @@ def gather(
     if len(vintages) == 0:
         return None
     kept, rows = basis.take(vintages, until)
-    return Evidence({name: values[rows] for name, values in forecasts.items()}, kept)
+    return Evidence(
+        {name: points_of(values[rows]) for name, values in forecasts.items()}, kept
+    )
+
+
+def blank_like(forecasts: Iterable[Floats]) -> Floats:
+    """Room for a forecast, with quantiles if any of these has them."""
+    return np.full(max(values.shape for values in forecasts), np.nan)
 
 
 def follow(

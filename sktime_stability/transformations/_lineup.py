@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels import ensembles
-from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.arrays import Floats, Mask, points_of
+from sktime_stability._kernels.quantiles import around
 from sktime_stability.transformations._mixing import Mixture
 from sktime_stability.transformations._screening import Verdict, kept_mask
 from sktime_stability.vintages._basis import Basis
@@ -31,8 +32,25 @@ class Lineup:
     def combine(
         self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
     ) -> Floats:
-        """The ensemble's forecast for each row."""
+        """The ensemble's forecast for each row, with quantiles if any member has them.
+
+        They lie as far from its point as the members' do from theirs, on average by the
+        members' weights. With weights that are a mean, that is the mean of each level.
+        """
         members = self.sound(forecasts, basis, max_ratio)
+        points = self._points(members, basis, max_ratio)
+        if all(values.ndim == 1 for values in forecasts.values()):
+            return points
+        weights = self.mixture.weights_of(basis.keys)[basis.layout.series, :-1]
+        if self.mixture.regressors:
+            weights = np.broadcast_to(self.kept, weights.shape)
+        # A trace of weight lets any member stand in where no other has quantiles.
+        weights = basis.layout.per_row(np.maximum(weights, 1e-12)) * ~np.isnan(members)
+        offsets = [v - v[:, :1] if v.ndim == 2 else None for v in forecasts.values()]
+        return around(points, ensembles.mean_offsets(offsets, weights))
+
+    def _points(self, members: Floats, basis: Basis, max_ratio: float | None) -> Floats:
+        """Combine the members, and blank in them the forecasts that it sets aside."""
         gross = np.array(
             [i for i, verdict in self.dropped.items() if verdict.gross], int
         )
@@ -55,7 +73,7 @@ class Lineup:
         self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
     ) -> Floats:
         """The members side by side, less the vintages that have exploded."""
-        members = np.column_stack(list(forecasts.values()))
+        members = np.column_stack([points_of(v) for v in forecasts.values()])
         if max_ratio is None:
             return members
         return ensembles.without_wild(

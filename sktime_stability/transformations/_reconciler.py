@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktime_stability._checks import check_count, warn
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats, Ints, points_of
 from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._frames import revise_frame
 from sktime_stability.transformations._reconciling import (
@@ -98,7 +98,7 @@ class VintageReconciler(BaseVintageTransformer):
         for model, values in forecasts.items():
             if model == source and np.isnan(values[is_item]).all():
                 continue
-            totals = forecasts[model if source is None else source]
+            totals = points_of(forecasts[model if source is None else source])
             even = {
                 name: runs.take(totals, rows) / size
                 for name, (rows, size) in above.items()

@@ -13,8 +13,14 @@ import numpy as np
 
 from sktime_stability._checks import check_choice, check_number, warn
 from sktime_stability._kernels import reconciliation, runs
-from sktime_stability._kernels.arrays import Floats, Ints, Mask
-from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
+from sktime_stability._kernels.quantiles import around
+from sktime_stability.transformations._learning import (
+    Evidence,
+    Turns,
+    blank_like,
+    follow,
+)
 from sktime_stability.transformations._mint import Errors
 from sktime_stability.transformations._strength import choose_strength
 from sktime_stability.vintages._basis import Basis
@@ -115,7 +121,7 @@ class Reconciler:
         """Reconcile the live vintages, each with the settings learned by its origin."""
         if not self.learns:
             return self.apply(forecasts, basis, self.untaught)
-        result, taught = np.full(basis.layout.n_rows, np.nan), False
+        result, taught = blank_like([forecasts[ITEMS]]), False
         for vintages, learned in follow(self, forecasts, basis, turns):
             now, rows = basis.take(vintages)
             own = {name: values[rows] for name, values in forecasts.items()}
@@ -136,12 +142,22 @@ class Reconciler:
     def apply(
         self, forecasts: Mapping[str, Floats], basis: Basis, learned: Learned
     ) -> Floats:
-        """Blend the items with their reconciled form, and sum them into any totals."""
-        base = forecasts[ITEMS]
+        """Blend the items with their reconciled form, and sum them into any totals.
+
+        Quantiles move with their point forecast.
+        """
+        points = {name: points_of(values) for name, values in forecasts.items()}
+        given, result = forecasts[ITEMS], points[ITEMS].copy()
         if learned.strength:
-            full = self._in_full(forecasts, basis, learned.errors)
-            base = (1 - learned.strength) * base + learned.strength * full
-        return base.copy() if basis.totals is None else basis.totals.add_up(base)
+            full = self._in_full(points, basis, learned.errors)
+            result = (1 - learned.strength) * result + learned.strength * full
+        if basis.totals is not None:
+            result = basis.totals.add_up(result)
+        if given.ndim == 1:
+            return result
+        moved = around(result, given)
+        plain = _never_negative(result, np.arange(len(result)), basis)
+        return np.where(plain[:, None] & (given >= 0), np.maximum(moved, 0), moved)
 
     def _in_full(
         self, forecasts: Mapping[str, Floats], basis: Basis, errors: Errors | None

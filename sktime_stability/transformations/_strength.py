@@ -9,8 +9,10 @@ from sktime_stability.vintages._basis import Basis
 
 STRENGTHS = np.linspace(0, 1, 11)
 FEWEST_ORIGINS = 3
-# A strength must do no harm in this share of the resamples.
+# In this share of the resamples, both measures must gain the margin times the strength.
+# The margin is for what resampling cannot show: that the next origins will differ.
 CONFIDENCE = 0.95
+MARGIN = 0.01
 
 
 def choose_strength(
@@ -40,6 +42,8 @@ def choose_strength(
     error, change, size = tuning.resample_counts(len(origins)) @ by_origin
     scores = np.stack([error, change / np.where(size > 0, size, 1.0)])
     losses = (scores - scores[..., :1]) / np.maximum(scores[..., :1], 1e-300)
-    safe = (losses[:, 1:] <= 1e-9).mean(axis=1).min(axis=0) >= CONFIDENCE
+    # A measure that is 0 already, as MRD is with no shared target, cannot gain.
+    needed = MARGIN * STRENGTHS * (scores[..., :1] > 0)
+    safe = (losses + needed <= 1e-9)[:, 1:].mean(axis=1).min(axis=0) >= CONFIDENCE
     best = STRENGTHS[np.where(safe, losses[:, 0].sum(axis=0).round(9), np.inf).argmin()]
     return float(best) if before is None else tuning.toward(before, best)

@@ -70,7 +70,8 @@ class Tuner:
         for own, tuned in follow(self, forecasts, basis, turns):
             weight[own], band[own] = tuned.weight, tuned.dead_band
         weight = layout.per_row(weight)
-        issued = np.where(layout.per_row(turns.live), values, np.nan)
+        issued = values.copy()
+        issued[~layout.per_row(turns.live)] = np.nan
         width = layout.per_row(band_width(band, basis.scale(1)))
         return calm(issued, basis, weight, True, width)
 

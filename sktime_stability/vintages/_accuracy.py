@@ -14,6 +14,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Measure, Plan, Scores
+from sktime_stability.vintages._interval_accuracy import SUPPORTED, IntervalAccuracy
 
 # Exact classes only, since a subclass may change the formula.
 _POWERS = {
@@ -35,12 +36,16 @@ _PERCENTAGES = (
 
 
 def read_metric(metric: Any) -> Any:
-    """An sktime point metric, from what sktime accepts as `scoring`."""
+    """An sktime metric, from what sktime accepts as `scoring`."""
     if isinstance(metric, type):
         raise TypeError(f"Pass a metric, not its class: {metric.__name__}().")
     metric = check_scoring(metric)
-    if metric.get_tag("scitype:y_pred", "pred", raise_error=False) != "pred":
-        raise TypeError(f"{metric.name} scores distributions, not point forecasts.")
+    of_points = metric.get_tag("scitype:y_pred", "pred", raise_error=False) == "pred"
+    if not (of_points or needs_quantiles(metric)):
+        raise TypeError(
+            f"Vintages cannot be scored by {metric.name}. For distributions, use "
+            "WeightedCRPS, or sktime's PinballLoss or EmpiricalCoverage."
+        )
     if metric.multilevel == "raw_values" or metric.by_index:
         raise ValueError(
             f"{metric.name} must give one number. Leave multilevel and by_index at "
@@ -59,9 +64,16 @@ def pools_rows(metric: Any) -> bool:
     return metric.multilevel == "uniform_average_time"
 
 
-def as_measure(metric: Any) -> Measure:
+def as_measure(metric: Any) -> Any:
     """The metric itself if it scores vintages, or else an adapter."""
+    if type(metric) in SUPPORTED:
+        return IntervalAccuracy(metric)
     return metric if isinstance(metric, Measure) else _Accuracy(metric)
+
+
+def needs_quantiles(metric: Any) -> bool:
+    """Whether its measure takes quantiles, at the `quantile_levels` that it names."""
+    return hasattr(as_measure(metric), "quantile_levels")
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_stability._checks import check_count, some
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._checks import check_count, check_number, some
+from sktime_stability._kernels.arrays import Floats, points_of
+from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.vintages import _folds, _scoring, _table, _transforming
 from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._quantiles import quantiles_at, read_levels
 from sktime_stability.vintages._table import TableForm
 
 FAILURE_COLUMNS = ["model", "series", "origin", "error"]
@@ -45,17 +47,22 @@ class Vintages:
     6.0
     """
 
+    # Those saved before there were quantiles lack the attribute.
+    _quantiles: Mapping[str, Quantiles] = {}
+
     def __init__(
         self,
         basis: Basis,
         forecasts: Mapping[str, Floats],
         form: TableForm | None = None,
         failures: pd.DataFrame | None = None,
+        quantiles: Mapping[str, Quantiles] | None = None,
     ) -> None:
         self._basis = basis
         self._forecasts = dict(forecasts)
         self._form = form or _table.sktime_form(basis.keys)
         self._failures = failures
+        self._quantiles = dict(quantiles or {})
         if clash := set(forecasts) & set(self._form.reserved):
             raise ValueError(
                 f"A model cannot be named {clash.pop()!r}, since the table has such "
@@ -97,7 +104,8 @@ class Vintages:
             The column with the observed value.
         models : list of str, optional
             The forecast columns; by default, all the rest but interval bounds such
-            as ``ets-lo-80``. Other columns are kept, and come back from :meth:`to_frame`.
+            as ``ets-lo-80``, which are read as their model's quantiles. Other columns
+            are kept, and come back from :meth:`to_frame`.
         window_length : int, optional
             Take scales from only this many latest values, as for a sliding window.
         """
@@ -112,10 +120,16 @@ class Vintages:
             models = [models] if isinstance(models, str) else list(models)
         if window_length is not None:
             check_count("window_length", window_length)
-        basis, forecasts, form = _table.read(table, history, form, models)
+        basis, forecasts, quantiles, form = _table.read(table, history, form, models)
         if actual_col != "y" and not basis.has_actuals:
             raise ValueError(f"The table has no column {actual_col!r} for actual_col.")
-        return cls(replace(basis, window_length=window_length), forecasts, form)
+        return cls(
+            replace(basis, window_length=window_length),
+            forecasts,
+            form,
+            None,
+            quantiles,
+        )
 
     @classmethod
     def from_evaluate(cls, results: Any, name: str = "forecast") -> "Vintages":
@@ -125,17 +139,37 @@ class Vintages:
         ----------
         results : DataFrame, or dict of DataFrame by model name
             Several results must come from the same ``y`` and ``cv``. A fold that
-            failed gives missing forecasts.
+            failed gives missing forecasts. Its quantiles and intervals are read too, and
+            if it has no point forecasts, the median stands in.
         name : str, default="forecast"
             The model's name, for a single result.
         """
         named = results if isinstance(results, Mapping) else {name: results}
-        return cls(*_folds.read_results(named))
+        basis, forecasts, quantiles = _folds.read_results(named)
+        return cls(basis, forecasts, quantiles=quantiles)
 
     @property
     def models(self) -> list[str]:
         """The names of the models."""
         return list(self._forecasts)
+
+    @property
+    def levels(self) -> dict[str, list[float]]:
+        """The levels of the quantiles, for each model that has any."""
+        return {name: own.levels.tolist() for name, own in self._quantiles.items()}
+
+    def quantile(self, alpha: float) -> "Vintages":
+        """Give the quantiles at one level as point forecasts, to score or order on.
+
+        A level that is not stored is interpolated, which is exact for a normal
+        distribution. Models without quantiles are left out.
+        """
+        check_number("alpha", alpha, 0, 1)
+        found = quantiles_at(self._quantiles, read_levels(alpha), "quantile()")
+        forecasts = {name: points_of(values) for name, values in found.items()}
+        return Vintages(
+            self._basis, forecasts, self._form, self.select(list(found))._failures
+        )
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -158,16 +192,18 @@ class Vintages:
         failures = self.failures
         failures = failures[failures["model"].isin(names)].reset_index(drop=True)
         forecasts = {name: self._forecasts[name] for name in names}
-        return Vintages(self._basis, forecasts, self._form, failures)
+        quantiles = {k: self._quantiles[k] for k in names if k in self._quantiles}
+        return Vintages(self._basis, forecasts, self._form, failures, quantiles)
 
     def to_frame(self) -> Any:
         """Give a long table, sorted by series, origin and target.
 
         It has the library and columns of the table that was read. Vintages from
         sktime data give a pandas frame with ``unique_id`` (or the hierarchy's
-        levels), ``ds``, ``cutoff``, ``y`` and the models.
+        levels), ``ds``, ``cutoff``, ``y`` and the models. Quantiles are interval
+        bounds: 0.1 is ``ets-lo-80``, 0.9 is ``ets-hi-80``, and the median is ``ets-lo-0``.
         """
-        return _table.write(self._basis, self._forecasts, self._form)
+        return _table.write(self._basis, self._forecasts, self._quantiles, self._form)
 
     def score(
         self, metrics: Any, by: str | Sequence[str] | None = None
@@ -179,7 +215,8 @@ class Vintages:
         Parameters
         ----------
         metrics : metric, list of metrics, or dict of metrics by column name
-            Stability metrics, and any of sktime's point metrics.
+            Stability metrics, any of sktime's point metrics, and its ``PinballLoss`` and
+            ``EmpiricalCoverage``.
         by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
             Break the scores down. "level" is the level of the hierarchy; if no series
             is a ``"__total"``, the items are summed to each level.
@@ -192,10 +229,12 @@ class Vintages:
             they share, and a column ``n_missing`` counts the gaps. Cases that a
             metric cannot scale are counted in ``n_undefined_<metric>``.
         """
-        return _scoring.score(self._basis, self._forecasts, metrics, by)
+        return _scoring.score(
+            self._basis, self._forecasts, self._quantiles, metrics, by
+        )
 
     def transform(self, transformer: Any) -> "Vintages":
-        """Apply a transformer to every model.
+        """Apply a transformer to every model, and to its quantiles.
 
         Parameters
         ----------
@@ -205,14 +244,14 @@ class Vintages:
             ``<model>_<name>`` for each model and transformer.
         """
 
-        def apply(one: Any) -> dict[str, Floats]:
-            return _transforming.transform(one, self._forecasts, self._basis)
-
+        basis, given = self._basis, (self._forecasts, self._quantiles)
         if not isinstance(transformer, Mapping):
-            return Vintages(self._basis, apply(transformer), self._form, self._failures)
-        forecasts = dict(self._forecasts)
+            forecasts, quantiles = _transforming.transform(transformer, *given, basis)
+            return Vintages(basis, forecasts, self._form, self._failures, quantiles)
+        forecasts, quantiles = dict(self._forecasts), dict(self._quantiles)
         for label, one in transformer.items():
-            for model, values in apply(one).items():
+            points, spreads = _transforming.transform(one, *given, basis)
+            for model, values in points.items():
                 if values is self._forecasts.get(model):  # passed through untouched
                     continue
                 if (name := f"{model}_{label}") in forecasts:
@@ -220,7 +259,9 @@ class Vintages:
                         f"There is a model {name!r} already. Choose another name."
                     )
                 forecasts[name] = values
-        return Vintages(self._basis, forecasts, self._form, self._failures)
+                if model in spreads:
+                    quantiles[name] = spreads[model]
+        return Vintages(basis, forecasts, self._form, self._failures, quantiles)
 
     def __len__(self) -> int:
         return self._basis.layout.n_rows
@@ -240,6 +281,10 @@ class Vintages:
             f"actuals: {f'{known:,} rows' if known else 'none'}; "
             f"history: {f'{past:,} values' if past else 'none'}",
         ]
+        if self._quantiles:
+            lines.append(
+                f"quantiles: {some(self._quantiles, len(self._quantiles), limit=12)}"
+            )
         if n_failed := self.failures["series"].nunique():
             lines.append(f"failures: {n_failed:,} series, see .failures")
         return "\n  ".join(lines)
@@ -248,3 +293,8 @@ class Vintages:
 def unpack(vintages: Vintages) -> tuple[Mapping[str, Floats], Basis]:
     """The arrays inside, for the layers above. They must not be changed."""
     return vintages._forecasts, vintages._basis
+
+
+def unpack_quantiles(vintages: Vintages) -> Mapping[str, Quantiles]:
+    """The quantiles inside, of the models that have any. They must not be changed."""
+    return vintages._quantiles

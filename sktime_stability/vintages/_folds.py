@@ -9,8 +9,10 @@ import pandas as pd
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._quantiles import all_levels, checked, read_frame
 from sktime_stability.vintages._table import index_rows
 
 
@@ -58,15 +60,20 @@ def check_univariate(panel: Panel, what: str) -> Panel:
     return panel.check_finite(what)
 
 
-def read_results(results: Mapping[str, Any]) -> tuple[Basis, dict[str, Floats]]:
+def read_results(
+    results: Mapping[str, Any],
+) -> tuple[Basis, dict[str, Floats], dict[str, Quantiles]]:
     """Read results of ``evaluate(return_data=True)`` that have the same folds."""
     if not results:
         raise ValueError("Pass at least one result of evaluate.")
     for result in results.values():
-        if not {"y_train", "y_test", "y_pred"} <= set(getattr(result, "columns", ())):
+        columns = set(getattr(result, "columns", ()))
+        if not {"y_train", "y_test"} <= columns or not (
+            "y_pred" in columns or _spread_columns(result)
+        ):
             raise ValueError(
-                "The result has no point forecasts. Call evaluate with "
-                "return_data=True and at least one point metric."
+                "The result has no point forecasts or quantiles. Call evaluate with "
+                "return_data=True, and a metric of points, quantiles or intervals."
             )
     (first_name, first), *others = results.items()
     folds, history = _read_folds(first)
@@ -83,13 +90,44 @@ def read_results(results: Mapping[str, Any]) -> tuple[Basis, dict[str, Floats]]:
                 "model with the same y and cv."
             )
     basis, order = stack(folds, history)
-    forecasts = {}
+    forecasts, quantiles = {}, {}
     for name, result in results.items():
-        parts = map(_read_forecast, result["y_pred"], folds)
-        forecasts[name] = basis.check_finite(
-            np.concatenate(list(parts))[order], repr(name)
-        )
-    return basis, forecasts
+        if (spread := _read_quantiles(result, folds)) is not None:
+            quantiles[name] = checked(spread.levels, spread.values[order], basis, name)
+        if "y_pred" in result.columns:
+            values = np.concatenate(list(map(_read_forecast, result["y_pred"], folds)))
+        elif spread is not None:
+            values = spread.at(np.array([0.5]))[:, 0]
+        else:
+            values = np.full(len(order), np.nan)
+        forecasts[name] = basis.check_finite(values[order], repr(name))
+    return basis, forecasts, quantiles
+
+
+def _spread_columns(result: pd.DataFrame) -> list[str]:
+    kinds = ("y_pred_quantiles", "y_pred_interval")
+    return [name for name in result.columns if str(name).startswith(kinds)]
+
+
+def _read_quantiles(result: pd.DataFrame, folds: list[Fold]) -> Quantiles | None:
+    """All the levels that any metric asked for, on the folds' joined rows."""
+    starts, found = runs.starts_of(np.array([len(f.rows.time) for f in folds])), []
+    for name in _spread_columns(result):
+        for first, fold, frame in zip(starts, folds, result[name], strict=False):
+            if isinstance(frame, pd.DataFrame):  # else the fold failed
+                _, levels, values = read_frame(frame, name)
+                panel = Panel.from_index(frame.index, values[:, 0], name)[0]
+                found.append(
+                    (first, Quantiles(levels, align_forecast(panel, fold.rows)))
+                )
+    if not found:
+        return None
+    levels = all_levels(own for _, own in found)
+    table = np.full((starts[-1], len(levels)), np.nan)
+    for first, own in found:
+        rows = slice(first, first + len(own.values))
+        table[rows, np.searchsorted(levels, own.levels)] = own.values
+    return Quantiles(levels, table)
 
 
 def _read_folds(result: pd.DataFrame) -> tuple[list[Fold], Panel]:

@@ -60,12 +60,16 @@ def with_totals(
     series = [
         own.series + n for own, n in zip(layouts, [0, *offsets[:-1]], strict=True)
     ]
-    origin, starts, target = (joined(layouts, n) for n in ("origin", "starts", "target"))
+    origin, starts, target = (
+        joined(layouts, n) for n in ("origin", "starts", "target")
+    )
     layout = Layout(np.concatenate(series), origin, starts, target)
     whole = replace(basis, keys=keys, layout=layout)
     if basis.history is not None:
         pasts = [basis.known[0], *(b.history for b in bases[1:])]
-        starts, time, values = (joined(pasts, name) for name in ("starts", "time", "values"))
+        starts, time, values = (
+            joined(pasts, name) for name in ("starts", "time", "values")
+        )
         whole = replace(whole, history=Panel(keys, starts, time, values, basis.clock))
     if basis.has_actuals:
         whole = replace(whole, stated_actual=extended(basis.actual))

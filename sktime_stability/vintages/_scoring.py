@@ -10,11 +10,18 @@ import pandas as pd
 
 from sktime_stability._checks import some, warn
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability.vintages._accuracy import as_measure, pools_rows, read_metric
+from sktime_stability._kernels.quantiles import Quantiles
+from sktime_stability.vintages._accuracy import (
+    as_measure,
+    needs_quantiles,
+    pools_rows,
+    read_metric,
+)
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._groups import Groups, group_by
+from sktime_stability.vintages._groups import Groups, Scores, group_by
 from sktime_stability.vintages._levels import with_totals
 from sktime_stability.vintages._panel import name_series
+from sktime_stability.vintages._quantiles import quantiles_at
 
 UNDEFINED = (
     "they divide by zero or lack a scale: the history is constant or no longer than "
@@ -24,7 +31,11 @@ UNDEFINED = (
 
 
 def score(
-    basis: Basis, forecasts: Mapping[str, Floats], metrics: Any, by: Any
+    basis: Basis,
+    forecasts: Mapping[str, Floats],
+    quantiles: Mapping[str, Quantiles],
+    metrics: Any,
+    by: Any,
 ) -> pd.DataFrame:
     """A row for each model and group, and a column for each metric."""
     named = _named(metrics)
@@ -36,15 +47,32 @@ def score(
                 "has no value by horizon. Score it in a call of its own."
             )
     if "level" in by and basis.tree.is_item.all():
+        if any(map(needs_quantiles, named.values())):
+            raise ValueError(
+                "Quantiles do not add up, so by='level' needs forecasts of the totals. "
+                "Add '__total' series, as sktime's Aggregator does."
+            )
         basis, forecasts = with_totals(basis, forecasts)
     groups, labels = group_by(basis, by)
-    shared, n_missing = _on_shared_rows(basis, forecasts, groups)
+    spreads = {
+        name: quantiles_at(quantiles, as_measure(metric).quantile_levels, name)
+        for name, metric in named.items()
+        if needs_quantiles(metric)
+    }
+    shared, n_missing = _on_shared_rows(basis, _with_gaps(forecasts, spreads), groups)
 
     columns: dict[str, np.ndarray] = {}
     counts: dict[str, np.ndarray] = {"n_missing": n_missing}
     for name, metric in named.items():
         own = replace(groups, always_pool=pools_rows(metric))
-        scores = [as_measure(metric).measure(v, basis, own) for v in shared]
+        inputs: Sequence[Floats | None] = shared
+        if name in spreads:
+            inputs = list(map(_masked, map(spreads[name].get, forecasts), shared))
+        nothing = Scores(np.full(groups.n, np.nan), np.zeros(groups.n, dtype=np.int64))
+        scores = [
+            nothing if v is None else as_measure(metric).measure(v, basis, own)
+            for v in inputs
+        ]
         columns[name] = np.concatenate([s.values for s in scores])
         undefined = np.concatenate([s.n_undefined for s in scores])
         counts[f"n_undefined_{name}"] = undefined
@@ -76,6 +104,30 @@ def _named(metrics: Any) -> dict[str, Any]:
     if not named:
         raise ValueError("Pass at least one metric.")
     return named
+
+
+def _with_gaps(
+    forecasts: Mapping[str, Floats], spreads: Mapping[str, Mapping[str, Floats]]
+) -> dict[str, Floats]:
+    """The point forecasts, missing also where a quantile that is scored is."""
+    result = dict(forecasts)
+    for by_model in spreads.values():
+        for model, values in by_model.items():
+            result[model] = np.where(
+                np.isnan(values).any(axis=1), np.nan, result[model]
+            )
+    if spreads and (lacking := [m for m in forecasts if m not in by_model]):
+        warn(
+            f"{some(map(repr, lacking), len(lacking))} has no quantiles, so scores NaN on "
+            f"{', '.join(spreads)}. BacktestIntervals gives them to any forecaster."
+        )
+    return result
+
+
+def _masked(quantiles: Floats | None, points: Floats) -> Floats | None:
+    if quantiles is None or not np.isnan(points).any():
+        return quantiles
+    return np.where(np.isnan(points)[:, None], np.nan, quantiles)
 
 
 def _on_shared_rows(

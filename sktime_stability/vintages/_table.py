@@ -1,6 +1,5 @@
 """Vintages from a long table, and back."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,13 +11,18 @@ import pandas as pd
 from sktime_stability._checks import warn
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
+from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.vintages import _columns as columns
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
 from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._quantiles import (
+    BOUND,
+    bound_columns,
+    bound_name,
+    checked,
+)
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
-
-_INTERVAL = re.compile(r"-(lo|hi)-[\d.]+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ def index_rows(
 
 def read(
     table: Any, history: Any, form: TableForm, models: Sequence[str] | None
-) -> tuple[Basis, dict[str, Floats], TableForm]:
+) -> tuple[Basis, dict[str, Floats], dict[str, Quantiles], TableForm]:
     """Read forecasts and their history."""
     needed = {
         "id_col": form.ids,
@@ -70,7 +74,7 @@ def read(
     frame = columns.read_table(table, needed, "The table")
     if models is None:
         models = [name for name in frame.columns if name not in form.reserved]
-        models = [name for name in models if not _INTERVAL.search(str(name))]
+        models = [name for name in models if not BOUND.fullmatch(str(name))]
     if not models or set(models) & set(form.reserved):
         raise ValueError(
             f"The table needs a column of forecasts besides {form.reserved}."
@@ -82,6 +86,17 @@ def read(
         return basis.check_finite(values, f"The column {name!r}")
 
     forecasts = {name: numbers(name) for name in models}
+    spare = [name for name in frame.columns if name not in (*form.reserved, *models)]
+    bounds = {name: own for name in models if (own := bound_columns(spare, name))}
+    quantiles = {
+        name: checked(
+            np.array(list(own)),
+            np.column_stack(list(map(numbers, own.values()))),
+            basis,
+            name,
+        )
+        for name, own in bounds.items()
+    }
     if form.actual in frame.columns:
         basis = replace(basis, stated_actual=numbers(form.actual))
     if history is not None:
@@ -94,7 +109,11 @@ def read(
                 "are missing or out of date. Check its ids and dates."
             )
 
-    rest = [name for name in frame.columns if name not in (*form.reserved, *models)]
+    rest = [
+        name
+        for name in spare
+        if not any(name in own.values() for own in bounds.values())
+    ]
     others = None
     if rest:
         others = frame[rest].clone() if order is None else frame[rest][order]
@@ -108,7 +127,7 @@ def read(
         dtypes=dtypes,
         others=others,
     )
-    return basis, forecasts, form
+    return basis, forecasts, quantiles, form
 
 
 def _read_rows(frame: nw.DataFrame, form: TableForm) -> tuple[Basis, Ints | None]:
@@ -146,7 +165,12 @@ def _read_history(history: Any, form: TableForm) -> Panel:
     return Panel.from_rows(keys, series, times, values[:, None], "The history")[0]
 
 
-def write(basis: Basis, forecasts: Mapping[str, Floats], form: TableForm) -> Any:
+def write(
+    basis: Basis,
+    forecasts: Mapping[str, Floats],
+    quantiles: Mapping[str, Quantiles],
+    form: TableForm,
+) -> Any:
     """A long table, sorted by series, origin and target."""
     layout, decode = basis.layout, basis.clock.decode
     series = layout.series[layout.is_last]
@@ -159,7 +183,12 @@ def write(basis: Basis, forecasts: Mapping[str, Floats], form: TableForm) -> Any
     parts[form.origin] = decode(layout.origin), np.diff(layout.starts)
     if basis.has_actuals and (not form.order or form.actual in form.order):
         parts[form.actual] = basis.actual, None
-    parts |= {name: (values, None) for name, values in forecasts.items()}
+    for model, values in forecasts.items():
+        parts[model] = values, None
+        if model in quantiles:
+            (levels, table), known = quantiles[model], bound_columns(form.order, model)
+            for level, column in zip(levels.tolist(), table.T, strict=True):
+                parts[known.get(level) or bound_name(model, level)] = column, None
     built = {
         name: columns.write_column(
             name, values, counts, form.dtypes.get(name), form.backend

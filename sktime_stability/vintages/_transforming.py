@@ -6,8 +6,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, points_of
+from sktime_stability._kernels.quantiles import Quantiles, uncrossed
 from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._quantiles import all_levels
 
 
 @runtime_checkable
@@ -17,33 +19,78 @@ class Reviser(Protocol):
     def revise(
         self, forecasts: Mapping[str, Floats], basis: Basis
     ) -> dict[str, Floats]:
-        """New forecasts by model name, on the same rows. The input is not changed."""
+        """New forecasts by model name, on the same rows. The input is not changed.
+
+        A model with quantiles is a table: its point forecast, then the levels that all
+        such models share.
+        """
 
 
 def transform(
-    transformer: Any, forecasts: Mapping[str, Floats], basis: Basis
-) -> dict[str, Floats]:
-    """Apply a transformer to every model's forecasts."""
+    transformer: Any,
+    forecasts: Mapping[str, Floats],
+    quantiles: Mapping[str, Quantiles],
+    basis: Basis,
+) -> tuple[dict[str, Floats], dict[str, Quantiles]]:
+    """Apply a transformer to every model. What it leaves alone is the very same array."""
     if isinstance(transformer, type) or not hasattr(transformer, "fit_transform"):
         raise TypeError(
             "Pass an sktime transformer, such as VintageInterpolator(), not "
             f"{transformer!r}."
         )
+    levels, given = all_levels(quantiles.values()), dict(forecasts)
+    for name, own in quantiles.items():
+        given[name] = np.column_stack([forecasts[name], own.at(levels)])
     if isinstance(transformer, Reviser):
-        return transformer.revise(forecasts, basis)
-    index = basis.index()
-    result = transformer.clone().fit_transform(
-        pd.DataFrame(dict(forecasts), index=index)
-    )
-    if len(result) != len(index) or not result.index.isin(index).all():
-        raise ValueError(
-            f"{type(transformer).__name__} changes the rows. Vintages take only "
-            "transformers that give one value for each forecast."
-        )
-    result = result.reindex(index)
-    return {
-        name: basis.check_finite(
-            result[name].to_numpy(float, na_value=np.nan), repr(name)
-        )
-        for name in result.columns
-    }
+        revised = transformer.revise(given, basis)
+    else:
+        revised = _as_series(transformer, given, basis)
+
+    points, spreads = {}, {}
+    for name, values in revised.items():
+        old = quantiles.get(name)
+        if old is not None and values is given[name]:
+            points[name], spreads[name] = forecasts[name], old
+            continue
+        points[name] = points_of(values)
+        if values.ndim == 2 and old is None:
+            spreads[name] = Quantiles(levels, values[:, 1:])
+        elif values.ndim == 2 and old is not None:
+            own_levels = values[:, 1 + np.searchsorted(levels, old.levels)]
+            spreads[name] = old._replace(
+                values=np.where(np.isnan(old.values), np.nan, own_levels)
+            )
+    return points, spreads
+
+
+def _as_series(
+    transformer: Any, forecasts: Mapping[str, Floats], basis: Basis
+) -> dict[str, Floats]:
+    """Fit a transformer to the point forecasts, and apply it to them and to each level."""
+    index, fitted = basis.index(), transformer.clone()
+
+    def frame(column: int) -> pd.DataFrame:
+        own = {k: v if v.ndim == 1 else v[:, column] for k, v in forecasts.items()}
+        return pd.DataFrame(own, index=index)
+
+    def read(result: pd.DataFrame) -> dict[str, Floats]:
+        if len(result) != len(index) or not result.index.isin(index).all():
+            raise ValueError(
+                f"{type(transformer).__name__} changes the rows. Vintages take only "
+                "transformers that give one value for each forecast."
+            )
+        return {
+            name: basis.check_finite(
+                column.to_numpy(float, na_value=np.nan), repr(name)
+            )
+            for name, column in result.reindex(index).items()
+        }
+
+    points = read(fitted.fit_transform(frame(0)))
+    wide = [name for name in points if name in forecasts and forecasts[name].ndim == 2]
+    n_columns = forecasts[wide[0]].shape[1] if wide else 1
+    levels = [read(fitted.transform(frame(column))) for column in range(1, n_columns)]
+    for name in wide:
+        spread = uncrossed(np.column_stack([level[name] for level in levels]))
+        points[name] = np.column_stack([points[name], spread])
+    return points

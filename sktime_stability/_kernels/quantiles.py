@@ -1,0 +1,90 @@
+"""Distributions given by quantiles: a row for each forecast, and a column for each level."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from sktime_stability._kernels.arrays import Floats
+
+
+def rounded(levels: Floats) -> Floats:
+    """Levels free of rounding error, so that (1 - 0.8) / 2 is 0.1."""
+    return np.round(np.asarray(levels, dtype=float), 12)
+
+
+def midpoints(n: int) -> Floats:
+    """The middles of n equal slices of probability."""
+    return rounded((np.arange(n) + 0.5) / n)
+
+
+def uncrossed(values: Floats) -> Floats:
+    """Each row in rising order, around the gaps in it. That never raises pinball loss."""
+    if not crossing(values).any():
+        return values
+    ordered, result = np.sort(values, axis=1), values.copy()
+    result[~np.isnan(values)] = ordered[~np.isnan(ordered)]
+    return result
+
+
+def crossing(values: Floats) -> np.ndarray:
+    """Whether each row has a quantile below one of a lower level."""
+    return (values < np.fmax.accumulate(values, axis=1)).any(axis=1)
+
+
+class Quantiles(NamedTuple):
+    """Rising levels, and their values. NaN is a level that a forecast lacks."""
+
+    levels: Floats
+    values: Floats
+
+    def at(self, wanted: Floats) -> Floats:
+        """The quantiles at any levels, linear in normal scores between and beyond its own.
+
+        That is exact for a normal distribution. A row needs two levels for it.
+        """
+        wanted, missing = rounded(wanted), np.isnan(self.values)
+        partial = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+        result = _through(self.levels, self.values, wanted)
+        if len(partial):
+            kinds, kind = np.unique(missing[partial], axis=0, return_inverse=True)
+            for number, gaps in enumerate(kinds):
+                rows = partial[kind.ravel() == number]
+                result[rows] = _through(
+                    self.levels[~gaps], self.values[rows][:, ~gaps], wanted
+                )
+        return result
+
+
+def _through(levels: Floats, values: Floats, wanted: Floats) -> Floats:
+    if len(levels) == 1:
+        return np.where(wanted == levels[0], values, np.nan)
+    knots, scores = ndtri(levels), ndtri(wanted)
+    low = np.clip(np.searchsorted(levels, wanted, side="right") - 1, 0, len(levels) - 2)
+    slope = (values[:, low + 1] - values[:, low]) / (knots[low + 1] - knots[low])
+    # Going from the nearest level below gives the stored ones back exactly.
+    start = np.where(wanted >= levels[-1], low + 1, low)
+    result = values[:, start] + slope * (scores - knots[start])
+    # Demand that was never forecast below 0 must not be carried there.
+    below = wanted < levels[0]
+    result[:, below] = np.maximum(
+        result[:, below], np.where(values[:, :1] == 0, 0, -np.inf)
+    )
+    return result
+
+
+def around(points: Floats, forecast: Floats) -> Floats:
+    """A table of a point forecast and its quantiles, moved to other points."""
+    result = forecast + (points[:, None] - forecast[:, :1])
+    result[:, 0] = points
+    return result
+
+
+def slice_widths(levels: Floats) -> Floats:
+    """The probability that each level stands for: all that is nearer to it than to others."""
+    return np.diff(np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]]))
+
+
+def variance(values: Floats, levels: Floats) -> Floats:
+    """The variance, from quantiles at `midpoints`, made exact for a normal distribution."""
+    return values.var(axis=-1) / ndtri(levels).var()
