@@ -7,6 +7,7 @@ from sktime_stability.evaluation import ParetoSelection, backtest, pareto_select
 from sktime_stability.forecasting import (
     MAPA,
     AutoStabilizer,
+    BacktestIntervals,
     OriginInterpolator,
     ParetoSearchCV,
     ReconcilingStabilizer,
@@ -20,6 +21,7 @@ __version__ = version("sktime-stability")
 __all__ = [
     "MAPA",
     "AutoStabilizer",
+    "BacktestIntervals",
     "OriginInterpolator",
     "ParetoSearchCV",
     "ParetoSelection",

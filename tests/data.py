@@ -123,12 +123,16 @@ class LastValue(BaseForecaster):
 
 
 class Window(BaseForecaster):
-    """A quick model of panels: the mean or median of each series' last values."""
+    """A quick model of panels: the mean or median of each series' last values.
+
+    Its quantiles are skewed, and as wide as the last four values vary.
+    """
 
     _tags = {
         "y_inner_mtype": ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"],
         "requires-fh-in-fit": False,
         "capability:exogenous": False,
+        "capability:pred_int": True,
         "capability:update": True,
     }
     scope = "chunk"
@@ -155,3 +159,15 @@ class Window(BaseForecaster):
         levels = [getattr(np, self.how)(part[-self.length :]) for part in parts]
         index = rows_ahead(past, steps).index(self.seen_.index.names)
         return pd.DataFrame(np.repeat(levels, len(steps)), index, self.seen_.columns)
+
+    def _predict_quantiles(self, fh, X, alpha):
+        point, past = self._predict(fh, X), Panel.read(self.seen_, "y")
+        sd = [
+            part[-4:].std() for part in np.split(past.values[:, 0], past.starts[1:-1])
+        ]
+        values = point.to_numpy() + np.outer(
+            np.repeat(sd, len(fh)), -np.log(2 - 2 * np.array(alpha))
+        )
+        return pd.DataFrame(
+            values, point.index, pd.MultiIndex.from_product([point.columns, alpha])
+        )

@@ -3,6 +3,7 @@
 from sktime_stability.forecasting._auto import AutoStabilizer
 from sktime_stability.forecasting._ensemble import StableEnsemble
 from sktime_stability.forecasting._interpolator import OriginInterpolator
+from sktime_stability.forecasting._intervals import BacktestIntervals
 from sktime_stability.forecasting._mapa import MAPA
 from sktime_stability.forecasting._reconciling import ReconcilingStabilizer
 from sktime_stability.forecasting._search import ParetoSearchCV
@@ -11,6 +12,7 @@ from sktime_stability.forecasting._statsforecast import StatsForecastPanel
 __all__ = [
     "MAPA",
     "AutoStabilizer",
+    "BacktestIntervals",
     "OriginInterpolator",
     "ParetoSearchCV",
     "ReconcilingStabilizer",

@@ -164,6 +164,7 @@ def forecast_back(
     steps: Ints,
     back: Ints,
     where: dict[str, Any],
+    levels: tuple[float, ...] = (),
 ) -> tuple[Basis, dict[str, Result]] | None:
     """The models' forecasts from origins this far back from each series' end, if any exist."""
     past = Panel.read(y, "y")
@@ -180,4 +181,6 @@ def forecast_back(
     )
     if stage is None:
         return None
-    return stage.basis, Planner(Schedule()).forecast(models, stage, **where)
+    return stage.basis, Planner(Schedule(levels=levels)).forecast(
+        models, stage, **where
+    )

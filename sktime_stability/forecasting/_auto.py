@@ -14,7 +14,7 @@ from sktime_stability.transformations._tuner import Tuned, Tuner
 from sktime_stability.vintages._panel import LONE_SERIES, Panel
 
 
-class AutoStabilizer(BaseLearningStabilizer, BaseInterpolator):
+class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
     """Calm a forecaster as far as an accuracy budget allows.
 
     It is an :class:`OriginInterpolator` whose weight and dead band are tuned, for all

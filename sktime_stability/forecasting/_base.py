@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
-from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import takes_new_data
+from sktime_stability.forecasting._distribution import QuantileForecaster
 from sktime_stability.forecasting._history import History
 from sktime_stability.forecasting._record import Record
-from sktime_stability.vintages._panel import LONE_SERIES, PANDAS_MTYPES, Panel
+from sktime_stability.vintages._panel import LONE_SERIES, PANDAS_MTYPES
 from sktime_stability.vintages._token import Token, read_token, unmarked
 
 DATA_TAGS = [
@@ -23,7 +23,7 @@ DATA_TAGS = [
 ]
 
 
-class BaseStabilizer(BaseForecaster):
+class BaseStabilizer(QuantileForecaster):
     """A forecaster around other forecasters, which remembers earlier origins.
 
     ``backtest`` calls `take_apart` to run the parts itself, and stabilize afterwards.
@@ -54,14 +54,6 @@ class BaseStabilizer(BaseForecaster):
 
     def _learn(self, token: Token | None) -> None:
         """Set the stabilizer's own settings for this origin, if it has any to learn."""
-
-    def _as_y(self, values: Floats, rows: Panel) -> Any:
-        """Forecasts of these rows, in the format of the training data."""
-        window = self._window
-        index = rows.index(window.index.names)
-        if window.ndim == 1:
-            return pd.Series(values, index, name=window.name)
-        return pd.DataFrame(values, index, window.columns)
 
     def _fit(self, y: Any, X: Any, fh: Any) -> "BaseStabilizer":
         token = read_token(y)

@@ -7,18 +7,22 @@ import pandas as pd
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.interpolation import band_width, blend
-from sktime_stability._kernels.layout import Layout
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.evaluation._models import check_forecaster
+from sktime_stability.evaluation._rolling import predict_levels
 from sktime_stability.forecasting._base import DATA_TAGS, BaseStabilizer
 from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, steps_of
-from sktime_stability.forecasting._record import Dated
+from sktime_stability.forecasting._pair import Pair
+from sktime_stability.forecasting._record import Dated, spread_frame
 from sktime_stability.forecasting._replay import replay
 from sktime_stability.transformations._base import unsorted
-from sktime_stability.vintages._hierarchy import Totals, Tree
 from sktime_stability.vintages._panel import Panel, read_numbers
+
+# Always kept, so that the next origin can tell what was issued at any level.
+_ANCHORS = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
+_NO_LEVELS = np.empty(0)
 
 
 class BaseInterpolator(BaseStabilizer):
@@ -26,7 +30,7 @@ class BaseInterpolator(BaseStabilizer):
 
     def __dynamic_tags__(self) -> None:
         check_forecaster(self.forecaster, "forecaster")
-        self.clone_tags(self.forecaster, DATA_TAGS)
+        self.clone_tags(self.forecaster, [*DATA_TAGS, "capability:pred_int"])
 
     def _settings(self) -> tuple[float, str, float]:
         """The weight, method and dead band."""
@@ -45,33 +49,65 @@ class BaseInterpolator(BaseStabilizer):
 
     def _predict(self, fh: Any, X: Any) -> Any:
         forecast = self.forecaster_.predict(X=X)
-        frame = pd.DataFrame(forecast)
+        result = self._issue(pd.DataFrame(forecast), fh, X)[0]
+        return result.iloc[:, 0].rename(forecast.name) if forecast.ndim == 1 else result
+
+    def _issue(
+        self, frame: pd.DataFrame, fh: Any, X: Any
+    ) -> tuple[pd.DataFrame, Panel, Ints | None]:
+        """Calm the model's forecast and record it. Also returns its sorted rows, and their order."""
         new, order = Panel.from_index(
             frame.index, read_numbers(frame, "y_pred"), "y_pred"
         )
         origins = self._history.origin_of(new.keys)
-        totals = _totals(new, origins)
-        old = self._previous(fh, X, new, origins)
+        old, previous = self._previous(fh, X, new, origins)
         result = unsorted(
-            self._blend(new.values, old, self._scale(new), totals), order, frame
+            self._blend(new, new.values, old, self._scale(new)), order, frame
         )
 
         record, is_full = self._record, self._settings()[1] == "full"
-        record.previous = Dated(unsorted(old, order, frame), origins)
-        record.issued = Dated((result if is_full else frame).copy(), origins)
+        record.previous = previous._replace(frame=unsorted(old, order, frame))
+        issued = Dated((result if is_full else frame).copy(), origins)
+        if record.issued is None or not record.issued.is_same(issued):
+            record.issued = issued
         record.has_forecast = True
         self._note(frame, X)
-        return result.iloc[:, 0].rename(forecast.name) if forecast.ndim == 1 else result
+        return result, new, order
 
-    def _blend(
-        self, new: Floats, old: Floats, scale: Floats, totals: Totals | None
-    ) -> Floats:
+    def _quantiles(
+        self, fh: Any, X: Any, levels: Floats
+    ) -> tuple[pd.DataFrame, Floats]:
+        result, new, order = self._issue(
+            pd.DataFrame(self.forecaster_.predict(X=X)), fh, X
+        )
+        record, index = self._record, new.index(result.index.names)
+        issued, previous = record.issued, record.previous
+        assert issued is not None
+        assert previous is not None
+        kept = np.unique(np.concatenate([levels, _ANCHORS, issued.levels]))
+        if previous.replayed and not np.isin(kept, previous.levels).all():
+            replayed = self._replay(fh, X, new, kept)
+            # A model that draws at random replays another point than the one blended with.
+            moved = replayed + (previous.table(new, _NO_LEVELS) - replayed[..., :1])
+            record.previous = previous = previous._replace(
+                spread=spread_frame(moved, kept, index)
+            )
+
+        own = Panel.read(
+            predict_levels(self.forecaster_, X, kept), "The quantile forecast"
+        )
+        own_values = own.on(new.keys, new.clock, "The quantile forecast").values_at(new)
+        raw = _table(np.hstack([new.values, own_values]), result.shape[1])
+        calm = self._blend(new, raw, previous.table(new, kept), self._scale(new))
+        followed = calm if self._settings()[1] == "full" else raw
+        record.issued = issued._replace(spread=spread_frame(followed, kept, index))
+        calm = calm[..., 1 + np.searchsorted(kept, levels)]
+        return result, calm if order is None else calm[np.argsort(order)]
+
+    def _blend(self, rows: Panel, new: Floats, old: Floats, scale: Floats) -> Floats:
         weight, _, dead_band = self._settings()
-        result = blend(new, old, weight, band_width(dead_band, scale))
-        if totals is not None:
-            for raw, calm in zip(new.T, result.T, strict=True):
-                calm[:] = totals.coherent(raw).add_up(calm)
-        return result
+        pair = Pair(rows, self._history.origin_of(rows.keys))
+        return pair.blend(new, old, weight, band_width(dead_band, scale))
 
     def _scale(self, new: Panel) -> Floats:
         if not self._settings()[2]:
@@ -79,14 +115,16 @@ class BaseInterpolator(BaseStabilizer):
         past = Panel.read(self._window, "y").on(new.keys, new.clock, "y")
         return runs.spread(past.one_step_scale(), new.starts)
 
-    def _previous(self, fh: Any, X: Any, new: Panel, origins: pd.Series) -> Floats:
-        """The forecast to blend with, at the rows of the new one."""
+    def _previous(
+        self, fh: Any, X: Any, new: Panel, origins: pd.Series
+    ) -> tuple[Floats, Dated]:
+        """The forecast to blend with, at the rows of the new one, and what goes with it."""
         record, what = self._record, "The previous forecast"
         old, unknown = (
             np.full_like(new.values, np.nan),
             np.ones(len(new.time), dtype=bool),
         )
-        expected = False
+        expected, replayed, spreads = False, False, []
         # A series that has moved on follows what was issued. One that has not keeps its P.
         for stored, relation in ((record.issued, "lt"), (record.previous, "eq")):
             if stored is None:
@@ -96,34 +134,43 @@ class BaseInterpolator(BaseStabilizer):
                 kept = Panel.read(stored.frame, what).on(new.keys, new.clock, what)
                 old[rows], unknown[rows] = kept.values_at(new)[rows], False
                 expected |= not np.isnan(kept.values).all()
+                replayed |= stored.replayed
+                spreads += stored.spread_of(applies)
         if unknown.any() and record.earlier != ():
-            old[unknown], expected = self._replay(fh, X, new)[unknown], True
+            old[unknown] = self._replay(fh, X, new, _NO_LEVELS)[unknown]
+            expected, replayed, spreads = True, True, []
         if expected and np.isnan(old).all():
             warn(
                 f"{type(self).__name__} changes nothing, because the previous origin "
                 "forecast none of these dates. Make fh reach further than the step "
                 "between origins, and set step=... to that step."
             )
-        return old
+        spread = pd.concat(spreads) if spreads else None
+        return old, Dated(pd.DataFrame(), origins, spread, replayed)
 
-    def _replay(self, fh: Any, X: Any, new: Panel) -> Floats:
+    def _replay(self, fh: Any, X: Any, new: Panel, levels: Floats) -> Floats:
         y, past_X = self._history.known()
         X = None if past_X is None else extend(past_X, X)
-        earlier = self._record.earlier or int(self.step)
-        old = np.full_like(new.values, np.nan)
-        totals = _totals(new, self._history.origin_of(new.keys))
-        for values, scale in replay(
-            self.forecaster, y, X, steps_of(fh, self.cutoff), new, earlier
-        ):
+        earlier, n_variables = (
+            self._record.earlier or int(self.step),
+            new.values.shape[1],
+        )
+
+        def shaped(values: Floats) -> Floats:
+            return _table(values, n_variables) if len(levels) else values
+
+        old = shaped(np.full((len(new.time), n_variables * (1 + len(levels))), np.nan))
+        steps, is_full = steps_of(fh, self.cutoff), self._settings()[1] == "full"
+        for values, scale in replay(self.forecaster, y, X, steps, new, earlier, levels):
             old = (
-                self._blend(values, old, scale, totals)
-                if self._settings()[1] == "full"
-                else values
+                self._blend(new, shaped(values), old, scale)
+                if is_full
+                else shaped(values)
             )
         return old
 
 
-def _totals(rows: Panel, origins: pd.Series) -> Totals | None:
-    origin = rows.clock.encode(pd.Index(origins), "y")
-    layout = Layout(np.arange(len(rows.keys)), origin, rows.starts, rows.time)
-    return Totals.find(Tree(rows.keys), layout)
+def _table(values: Floats, n_variables: int) -> Floats:
+    """Points followed by each variable's quantiles, as a table by row, variable and column."""
+    quantiles = values[:, n_variables:].reshape(len(values), n_variables, -1)
+    return np.concatenate([values[:, :n_variables, None], quantiles], axis=-1)

@@ -13,15 +13,15 @@ from sktime.forecasting.trend import PolynomialTrendForecaster
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.forecasting._history import extend
-from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
+from sktime_stability.forecasting._horizon import plain_horizon, steps_of
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
 from sktime_stability.forecasting._members import predict_apart, predict_whole
 from sktime_stability.transformations import VintageEnsemble
 from sktime_stability.transformations._lineup import Lineup, untested
-from sktime_stability.vintages._folds import Fold, stack
+from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._panel import LONE_SERIES, Panel, name_series
 
 _SETTINGS = ["combiner", "screen", "pooling", "pace", "sp", "n_origins", "max_ratio"]
@@ -117,6 +117,8 @@ class StableEnsemble(BaseLearningStabilizer):
         self.set_tags(
             **{tag: any(m.get_tag(tag) for m in members) for tag in abilities}
         )
+        has_intervals = all(m.get_tag("capability:pred_int") for m in members)
+        self.set_tags(**{"capability:pred_int": has_intervals})
 
     def take_apart(
         self, keys: pd.Index = LONE_SERIES
@@ -206,18 +208,18 @@ class StableEnsemble(BaseLearningStabilizer):
                         y, X=X, update_params=update_params
                     )
 
-    def _predict(self, fh: Any, X: Any) -> Any:
-        window = self._window
-        past = Panel.read(window, "y")
-        rows = rows_ahead(
-            past, steps_of(fh, self.cutoff), getattr(self.cutoff, "freq", None)
-        )
-        forecasts, errors = self._forecast_members(rows, fh, X)
-        basis = stack([Fold.of(past, rows)], past)[0]
+    def _forecast(
+        self, fh: Any, X: Any, rows: Panel, basis: Basis, levels: Floats
+    ) -> Floats:
+        forecasts, errors = self._forecast_members(rows, fh, X, levels)
         values = self._lineup.combine(forecasts, basis, self.max_ratio)
         sound = self._lineup.sound(forecasts, basis, self.max_ratio)
         for (name, raw), own in zip(forecasts.items(), sound.T, strict=True):
-            if len(series := runs.run_ids(rows.starts)[np.isnan(own) & ~np.isnan(raw)]):
+            if len(
+                series := runs.run_ids(rows.starts)[
+                    np.isnan(own) & ~np.isnan(points_of(raw))
+                ]
+            ):
                 errors.setdefault(
                     name,
                     f"{name!r} explodes on series {name_series(rows.keys, series)}: see max_ratio.",
@@ -228,19 +230,21 @@ class StableEnsemble(BaseLearningStabilizer):
         if notes := [error for name, error in errors.items() if name in kept]:
             warn(f"The other members stand in, where there are any. {' '.join(notes)}")
         self._archive(forecasts, rows, X)
-        return self._as_y(values, rows)
+        return values
 
     def _forecast_members(
-        self, rows: Panel, fh: Any, X: Any
+        self, rows: Panel, fh: Any, X: Any, levels: Floats
     ) -> tuple[dict[str, Floats], dict[str, str]]:
         """Each member's forecasts, and what went wrong with those that lack some."""
         forecasts, errors = {}, {}
         for name, member in self._members.items():
-            values = predict_whole(self.forecasters_[name], X, rows)
+            values = predict_whole(self.forecasters_[name], X, rows, levels)
             if values is None:
                 past_X, steps = self._history.known()[1], steps_of(fh, self.cutoff)
                 ahead = None if past_X is None else extend(past_X, X)
-                values, error = predict_apart(member, self._window, ahead, steps, rows)
+                values, error = predict_apart(
+                    member, self._window, ahead, steps, rows, levels
+                )
                 if error:
                     errors[name] = f"{name!r} {error}"
             forecasts[name] = values

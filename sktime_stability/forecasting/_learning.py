@@ -4,13 +4,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from sktime_stability._checks import check_count
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability.evaluation._dispatch import check_backend
 from sktime_stability.forecasting._archive import Archive
 from sktime_stability.forecasting._base import BaseStabilizer
 from sktime_stability.forecasting._history import extend
-from sktime_stability.forecasting._horizon import steps_of
+from sktime_stability.forecasting._horizon import rows_ahead, steps_of
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._folds import Fold, stack
 from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._token import Token
 
@@ -55,6 +60,36 @@ class BaseLearningStabilizer(BaseStabilizer):
         record.archive, evidence = archive.evidence(self._history, learner)
         record.learned = self._adopt(learner.learn(evidence, before))
 
+    def _forecast(
+        self, fh: Any, X: Any, rows: Panel, basis: Basis, levels: Floats
+    ) -> Floats:
+        """The forecast of these rows; with levels, a table of it and its quantiles."""
+        raise NotImplementedError
+
+    def _framed(self, fh: Any, X: Any, levels: Floats) -> tuple[pd.DataFrame, Floats]:
+        window, freq = self._window, getattr(self.cutoff, "freq", None)
+        past = Panel.read(window, "y")
+        rows = rows_ahead(past, steps_of(fh, self.cutoff), freq)
+        values = self._forecast(
+            fh, X, rows, stack([Fold.of(past, rows)], past)[0], levels
+        )
+        index, columns = (
+            rows.index(window.index.names),
+            pd.DataFrame(window.iloc[:0]).columns,
+        )
+        return pd.DataFrame(points_of(values), index, columns), values
+
+    def _predict(self, fh: Any, X: Any) -> Any:
+        frame, window = self._framed(fh, X, np.empty(0))[0], self._window
+        return frame.iloc[:, 0].rename(window.name) if window.ndim == 1 else frame
+
+    def _quantiles(
+        self, fh: Any, X: Any, levels: Floats
+    ) -> tuple[pd.DataFrame, Floats]:
+        frame, values = self._framed(fh, X, levels)
+        return frame, values[:, None, 1:]
+
     def _archive(self, forecasts: Mapping[str, Floats], rows: Panel, X: Any) -> None:
         record = self._record
-        record.archive = record.archive.with_vintage(forecasts, rows, self._window, X)
+        points = {name: points_of(values) for name, values in forecasts.items()}
+        record.archive = record.archive.with_vintage(points, rows, self._window, X)

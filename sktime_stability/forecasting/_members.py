@@ -7,25 +7,37 @@ import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.evaluation._rolling import predict_levels
 from sktime_stability.forecasting._archive import forecast_back
 from sktime_stability.vintages._folds import align_forecast
 from sktime_stability.vintages._panel import Panel, name_series
 
 
-def predict_whole(fitted: Any, X: Any, rows: Panel) -> Floats | None:
-    """A fitted model's forecast of these rows; None if there is no such model, or it fails."""
+def predict_rows(fitted: Any, X: Any, rows: Panel, levels: Any = ()) -> Floats:
+    """A fitted model's forecast of these rows; with levels, a table of it and its quantiles."""
+    frames = [fitted.predict(X=X)]
+    if len(levels):
+        frames.append(predict_levels(fitted, X, levels))
+    values = np.hstack([align_forecast(Panel.read(f, "y_pred"), rows) for f in frames])
+    values[np.isinf(values)] = np.nan
+    return values if len(levels) else values[:, 0]
+
+
+def predict_whole(fitted: Any, X: Any, rows: Panel, levels: Any = ()) -> Floats | None:
+    """The same, or None if there is no fitted model, or it fails."""
     if fitted is not None:
         with suppress(Exception):
-            values = align_forecast(Panel.read(fitted.predict(X=X), "y_pred"), rows)
-            return np.where(np.isinf(values), np.nan, values)[:, 0]
+            return predict_rows(fitted, X, rows, levels)
     return None
 
 
 def predict_apart(
-    model: Any, y: Any, X: Any, steps: Ints, rows: Panel
+    model: Any, y: Any, X: Any, steps: Ints, rows: Panel, levels: Any = ()
 ) -> tuple[Floats, str | None]:
     """Fit and forecast as ``backtest`` does, series by series. Also says what failed."""
-    found = forecast_back({"model": model}, y, X, steps, np.array([0]), {})
+    found = forecast_back(
+        {"model": model}, y, X, steps, np.array([0]), {}, tuple(levels)
+    )
     assert found is not None
     values, failures = found[1]["model"]
     if not failures:

@@ -9,10 +9,12 @@ from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import PolynomialTrendForecaster
 
 from sktime_stability._checks import check_count, warn
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.forecasting._base import DATA_TAGS
-from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
+from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
+from sktime_stability.forecasting._members import predict_rows
 from sktime_stability.forecasting._totals import _EvenShares
 from sktime_stability.transformations._reconciling import (
     ITEMS,
@@ -20,7 +22,7 @@ from sktime_stability.transformations._reconciling import (
     Reconciler,
     check_reconciliation,
 )
-from sktime_stability.vintages._folds import Fold, align_forecast, stack
+from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._hierarchy import Tree
 from sktime_stability.vintages._panel import LONE_SERIES, Panel
 from sktime_stability.vintages._token import Token, read_token
@@ -103,7 +105,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
     def __dynamic_tags__(self) -> None:
         check_forecaster(self.forecaster, "forecaster")
         check_forecaster(self._aggregate, "aggregate_forecaster")
-        self.clone_tags(self.forecaster, DATA_TAGS)
+        self.clone_tags(self.forecaster, [*DATA_TAGS, "capability:pred_int"])
         if self._aggregate.get_tag("capability:exogenous"):
             self.set_tags(**{"capability:exogenous": True})
 
@@ -158,24 +160,22 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
         self.strength_ = self._learned.strength
         return learned
 
-    def _predict(self, fh: Any, X: Any) -> Any:
-        past = Panel.read(self._window, "y")
-        freq = getattr(self.cutoff, "freq", None)
-        rows = rows_ahead(past, steps_of(fh, self.cutoff), freq)
-        forecasts = {
-            name: align_forecast(Panel.read(part.predict(X=X), "y_pred"), rows)[:, 0]
-            for name, part in {ITEMS: self.forecaster_, **self._shares}.items()
+    def _forecast(
+        self, fh: Any, X: Any, rows: Panel, basis: Basis, levels: Floats
+    ) -> Floats:
+        forecasts = {ITEMS: predict_rows(self.forecaster_, X, rows, levels)}
+        forecasts |= {
+            k: predict_rows(part, X, rows) for k, part in self._shares.items()
         }
         if all(np.isnan(forecasts[name]).all() for name in self._shares):
             warn(
                 "ReconcilingStabilizer changes nothing, because no two items share a "
                 "total. It needs a panel or a hierarchy, whose series end together."
             )
-        basis = stack([Fold.of(past, rows)], past)[0]
         values = self._reconciler.apply(forecasts, basis, self._learned)
         if self._reconciler.learns:
             self._archive(forecasts, rows, X)
-        return self._as_y(values, rows)
+        return values
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

@@ -3,17 +3,70 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import signature
+from sktime_stability.vintages._panel import Panel, index_series
+from sktime_stability.vintages._quantiles import frame_at
 from sktime_stability.vintages._token import Token
 
 
 class Dated(NamedTuple):
-    """A forecast, and the origin of each of its series."""
+    """A forecast, the origin of each of its series, and its quantiles if they were asked for.
+
+    It is `replayed` if it was worked out afterwards, as its quantiles then can be.
+    """
 
     frame: pd.DataFrame
     origins: pd.Series
+    spread: pd.DataFrame | None = None
+    replayed: bool = False
+
+    def is_same(self, other: "Dated") -> bool:
+        return self.origins.equals(other.origins) and self.frame.equals(other.frame)
+
+    @property
+    def levels(self) -> Floats:
+        if self.spread is None:
+            return np.empty(0)
+        return self.spread.columns.unique(1).to_numpy()
+
+    def spread_of(self, series: pd.Series) -> list[pd.DataFrame]:
+        """The quantiles of the series that are marked True, if there are any."""
+        if self.spread is None:
+            return []
+        index = self.spread.index
+        number, keys = index_series(index, index.nlevels - 1)
+        return [self.spread[series.reindex(keys, fill_value=False).to_numpy()[number]]]
+
+    def table(self, rows: Panel, levels: Floats) -> Floats:
+        """The point and these quantiles, by row, variable and column; NaN where it has none."""
+
+        def at_rows(index: pd.Index, values: Floats) -> Floats:
+            what = "The previous forecast"
+            own = Panel.from_index(index, values.reshape(len(index), -1), what)[0]
+            found = own.on(rows.keys, rows.clock, what).values_at(rows)
+            return found.reshape(len(found), self.frame.shape[1], -1)
+
+        points = at_rows(self.frame.index, self.frame.to_numpy())
+        table = np.pad(
+            points, ((0, 0), (0, 0), (0, len(levels))), constant_values=np.nan
+        )
+        if self.spread is not None and len(self.spread) and len(levels):
+            table[..., 1:] = at_rows(
+                self.spread.index, frame_at(self.spread, levels, "")[1]
+            )
+        return table
+
+
+def spread_frame(table: Floats, levels: Floats, index: pd.Index) -> pd.DataFrame:
+    """The quantiles of a table by row, variable and column, as sktime lays them out."""
+    columns = pd.MultiIndex.from_product([range(table.shape[1]), levels])
+    return pd.DataFrame(
+        table[..., 1:].reshape(len(index), -1), index, columns, copy=True
+    )
 
 
 @dataclass(eq=False)

@@ -22,10 +22,12 @@ def replay(
     steps: Ints,
     targets: Panel,
     earlier: int | Sequence[Any],
+    levels: Floats,
 ) -> list[tuple[Floats, Floats]]:
     """Earlier forecasts of `targets`, oldest first, each with its one-step scale.
 
-    `earlier` is the distance between origins, or their actual training sets.
+    `earlier` is the distance between origins, or their actual training sets. Each
+    variable's quantiles at the `levels` follow the point forecasts.
     """
     if not isinstance(earlier, int) and X is None:
         for window in reversed(earlier):
@@ -67,7 +69,7 @@ def replay(
         past.clock,
     )
     job = Job.plan(Source.read(y, "y", like=past)[0], past, X, low, high, fh, wanted)
-    rolled = roll(forecaster, job, Schedule(strict=False))
+    rolled = roll(forecaster, job, Schedule(strict=False, levels=tuple(levels)))
 
     series = runs.run_ids(targets.starts)
     if rolled.failures:
@@ -76,9 +78,9 @@ def replay(
             f"Series {name_series(past.keys, failed)} are calmed less, or not at all, "
             f"because the model fails at earlier origins: {rolled.failures[-1].error}"
         )
-    table = rolled.table(n_folds * n_rows, past.values.shape[1]).reshape(
-        n_folds, n_rows, -1
-    )
+    table = rolled.table(
+        n_folds * n_rows, past.values.shape[1] * (1 + len(levels))
+    ).reshape(n_folds, n_rows, -1)
     low, high = (past.starts[:-1, None] + bound for bound in (low, high))
     return [
         (

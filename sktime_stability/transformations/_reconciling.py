@@ -156,7 +156,7 @@ class Reconciler:
         if given.ndim == 1:
             return result
         moved = around(result, given)
-        plain = _never_negative(result, np.arange(len(result)), basis)
+        plain = (result >= 0) & basis.layout.per_row(basis.never_negative)
         return np.where(plain[:, None] & (given >= 0), np.maximum(moved, 0), moved)
 
     def _in_full(
@@ -204,9 +204,5 @@ def _usual(basis: Basis, method: str) -> Floats:
 
 def _never_negative(base: Floats, pool: Ints, basis: Basis) -> Mask:
     """Whether no item in a row's pool is forecast below 0, or has ever been."""
-    signed = base < 0
-    if basis.history is not None:
-        history, low, high = basis.known
-        been = runs.range_sums(history.values[:, 0] < 0, low, high) > 0
-        signed |= basis.layout.per_row(been)
+    signed = (base < 0) | ~basis.layout.per_row(basis.never_negative)
     return (np.bincount(pool, signed) == 0)[pool]

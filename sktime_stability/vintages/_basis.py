@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.vintages._clock import Clock
@@ -112,6 +112,15 @@ class Basis:
                 history.values[:, 0], low, high, sp, power
             )
         return self._scales[sp, power]
+
+    @cached_property
+    def never_negative(self) -> Mask:
+        """Whether the history that each vintage saw, if there is one, has no value below 0."""
+        if self.history is None:
+            return np.ones(len(self.layout.series), dtype=bool)
+        history, low, high = self.known
+        seen = np.append(0, np.cumsum(history.values[:, 0] < 0))
+        return seen[low] == seen[high]
 
     def index(self) -> pd.MultiIndex:
         """The rows as a pandas index of series, ``cutoff`` and ``ds``."""

@@ -1,0 +1,152 @@
+"""Quantiles around point forecasts, from the errors of earlier vintages."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels import intervals, runs
+from sktime_stability._kernels.arrays import Floats, Ints, points_of
+from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.vintages._basis import Basis
+
+METHODS = ["empirical", "normal", "bootstrap", "ses"]
+
+
+@dataclass(frozen=True, eq=False)
+class PastErrors:
+    """Each error's series, step and value, and the scale of its series at its origin."""
+
+    keys: pd.Index
+    series: Ints
+    step: Ints
+    error: Floats
+    scale: Floats
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Learns errors, and gives quantiles at its `levels`. Without any, it changes nothing."""
+
+    method: str
+    sp: int
+    n_origins: int
+    min_errors: int
+    smoothing: float | None
+    levels: tuple[float, ...] = ()
+
+    reads_recent = True
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.levels)
+
+    def at_levels(self, levels: tuple[float, ...]) -> "Calibrator":
+        return replace(self, levels=levels)
+
+    def learn(
+        self, evidence: Evidence | None, before: PastErrors | None
+    ) -> PastErrors | None:
+        """The errors in the evidence, or if it has none, those from before."""
+        if evidence is None:
+            return before
+        (values,), basis = evidence.forecasts.values(), evidence.basis
+        error, series = basis.actual - values, basis.layout.per_row(basis.layout.series)
+        parts = series, basis.horizon, error, self._scale(basis)
+        known = ~np.isnan(error)
+        if not known.any():
+            return before
+        series, step, error, scale = (part[known] for part in parts)
+        return PastErrors(basis.keys, series, step, error, scale)
+
+    def revise(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        return {name: points_of(values) for name, values in forecasts.items()}
+
+    def revise_from(
+        self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
+    ) -> Floats:
+        """The live vintages with their quantiles, each from the errors known by its origin."""
+        (points,) = self.revise(forecasts, basis).values()
+        result = np.full((len(points), 1 + len(self.levels)), np.nan)
+        result[:, 0] = points
+        for vintages, past in follow(self, forecasts, basis, turns):
+            if past is not None:
+                now, rows = basis.take(vintages)
+                result[rows] = self.apply(points[rows], now, past)
+        return result
+
+    def apply(self, points: Floats, basis: Basis, past: PastErrors) -> Floats:
+        """A table of the points and their quantiles."""
+        layout, steps = basis.layout, np.unique(past.step)
+        # A step that no error reaches takes the last one before it, grown as a random walk.
+        place = np.maximum(np.searchsorted(steps, basis.horizon, side="right") - 1, 0)
+        past_place, scaled = np.searchsorted(steps, past.step), past.scale > 0
+        pooled, _ = self._by_step(
+            past.error[scaled] / past.scale[scaled], past_place[scaled], steps
+        )
+        scale = self._scale(basis)
+        offsets = (
+            runs.take(pooled, place)
+            * np.where(np.isnan(scale), np.abs(points), scale)[:, None]
+        )
+
+        own, count = self._by_step(
+            past.error, past.series * len(steps) + past_place, steps
+        )
+        series = layout.per_row(past.keys.get_indexer(basis.keys)[layout.series])
+        cell = np.where(series < 0, -1, series * len(steps) + place)
+        cell[cell >= len(count)] = -1
+        count = np.where(cell < 0, 0, count[cell])
+        alone = len(np.unique(past.series[scaled])) < 2
+        uses_own = (count >= (1 if alone else self.min_errors)) | np.isnan(
+            offsets[:, 0]
+        )
+        offsets[uses_own] = runs.take(own, cell[uses_own])
+
+        quantiles = (
+            points[:, None] + offsets * np.sqrt(basis.horizon / steps[place])[:, None]
+        )
+        floored = (points >= 0) & layout.per_row(basis.never_negative)
+        quantiles[floored] = np.maximum(quantiles[floored], 0)
+        return np.column_stack([points, quantiles])
+
+    def _scale(self, basis: Basis) -> Floats:
+        seasonal = basis.scale(self.sp)
+        return basis.layout.per_row(np.where(seasonal > 0, seasonal, basis.scale(1)))
+
+    def _by_step(self, errors: Floats, cell: Ints, steps: Ints) -> tuple[Floats, Ints]:
+        """The quantiles and count of errors in each cell. Cells run through the steps."""
+        n_cells = (cell.max(initial=0) // len(steps) + 1) * len(steps)
+        count, levels = np.bincount(cell, minlength=n_cells), np.array(self.levels)
+        table = np.full((n_cells, len(levels)), np.nan)
+        if len(errors) == 0:
+            return table, count
+        errors, starts = (
+            errors[np.lexsort((errors, cell))],
+            runs.starts_of(count[count > 0]),
+        )
+        method = "normal" if self.method == "ses" else self.method
+        table[count > 0] = intervals.error_quantiles(errors, starts, levels, method)
+        if self.method != "ses":
+            return table, count
+        smoothing = self.smoothing
+        if smoothing is None:
+            sd = np.full(n_cells, np.nan)
+            sd[count > 0] = intervals.root_mean_squares(errors, starts)
+            smoothing = _shared_smoothing(steps, sd.reshape(-1, len(steps)))
+        growth = intervals.ses_growth(steps, smoothing)
+        table = table[:: len(steps), None] * (growth / growth[0])[:, None]
+        return table.reshape(n_cells, -1), np.repeat(count[:: len(steps)], len(steps))
+
+
+def _shared_smoothing(steps: Ints, sd: Floats) -> float:
+    """One constant for all series, from those that have errors at every step."""
+    sd = sd[(sd > 0).all(axis=1)]
+    return (
+        intervals.fit_smoothing(steps, (sd / sd[:, :1]).mean(axis=0))
+        if len(sd)
+        else 0.0
+    )
