@@ -78,6 +78,11 @@ def min_trace(
     factor = error_factor(np.vstack([item_errors, total_errors]))
     weight = shrinkage(factor)
     diagonal = weight * np.square(factor).sum(axis=1)
+    # A new item is not a perfect one: it is taken to err as the others do, for its size.
+    new, size = (~np.isnan(item_errors)).sum(axis=1) < 3, np.abs(base).mean(axis=1)
+    if new.any() and size[~new].any():
+        rate = np.square(factor[: len(base)][~new]).sum() / size[~new].sum()
+        diagonal[: len(base)][new] = rate * size[new]
     factor *= np.sqrt(1 - weight)
     gaps = sparse.hstack([summing, -sparse.eye_array(len(totals))], format="csr")
 

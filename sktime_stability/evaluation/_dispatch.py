@@ -1,8 +1,9 @@
 """Running rolling jobs in parts, on any of sktime's backends."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from sktime.utils.parallel import parallelize
@@ -43,24 +44,24 @@ def run(
 ) -> list[Rolled]:
     """Roll each task, in parts."""
     serial = str(backend) == "None"
-    parts = [part for task in tasks for part in _parts(task, serial, progress)]
-    # sktime's backends report nothing until they finish, so progress goes in waves.
-    size = 1 if serial else len(parts)
-    if progress and not serial:
-        size = max(math.ceil(len(parts) / _PROGRESS_STEPS), _PARTS_WANTED // 4)
+    # Each part holds a copy of its rows, so a serial run makes them one at a time.
+    parts = (part for task in tasks for part in _parts(task, serial, progress))
+    waves: Iterable[list[Task]] = ([part] for part in parts)
+    if not serial:
+        waves = _waves(list(parts), progress)
     results = [Rolled() for _ in tasks]
     with ExitStack() as stack:
         if progress:
             require("tqdm", "A progress bar")
             from tqdm.auto import tqdm
 
-            total = sum(int(part.job.is_active().sum()) for part in parts)
+            total = sum(int(task.job.is_active().sum()) for task in tasks)
             bar = stack.enter_context(
                 tqdm(total=total, desc="backtest", unit="forecast")
             )
-        for first in range(0, len(parts), size):
-            wave, params = parts[first : first + size], dict(backend_params or {})
-            if backend == "ray" and first + size < len(parts):
+        for wave, following in pairwise(chain(waves, [[]])):
+            params = dict(backend_params or {})
+            if backend == "ray" and following:
                 params["shutdown_ray"] = False
             done = parallelize(_roll_part, wave, None, backend, params)
             for part, rolled in zip(wave, done, strict=True):
@@ -68,6 +69,14 @@ def run(
                 if progress:
                     bar.update(int(part.job.is_active().sum()))
     return results
+
+
+def _waves(parts: list[Task], progress: bool) -> list[list[Task]]:
+    """Cut parts into waves for a progress bar, as backends report nothing until they end."""
+    size = len(parts)
+    if progress:
+        size = max(math.ceil(len(parts) / _PROGRESS_STEPS), _PARTS_WANTED // 4)
+    return [parts[first : first + size] for first in range(0, len(parts), size)]
 
 
 def _roll_part(task: Task, meta: Any) -> Rolled:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,11 +27,16 @@ Promise = Callable[[], Result]
 
 @dataclass
 class Planner:
-    """Collects the fits that models need, runs each once, and builds the results."""
+    """Collects the fits that models need, runs each once, and builds the results.
+
+    It is `inner` if it runs inside a stabilizer, on origins that the user did not choose.
+    """
 
     schedule: Schedule
+    inner: bool = False
     tasks: dict[Hashable, _dispatch.Task] = field(default_factory=dict)
     _rolled: list[Rolled] = field(default_factory=list)
+    _results: dict[int, Result] = field(default_factory=dict)
     _lead_ins: dict[Hashable, list[Stage]] = field(default_factory=dict)
 
     def forecast(
@@ -71,7 +75,9 @@ class Planner:
                 values = _learned(reviser, stages, results, self._schedule_at(stage))
             else:
                 raw = {key: part.values for key, part in results[-1].items()}
-                (values,) = reviser.revise(raw, stage.basis).values()
+                quiet = self.inner or self._schedule_at(stage) is not self.schedule
+                revise = getattr(reviser, "revise_quietly", None) if quiet else None
+                (values,) = (revise or reviser.revise)(raw, stage.basis).values()
             if not model.get_tag("capability:pred_int"):
                 values = points_of(values)
             parts, whole = (
@@ -109,12 +115,16 @@ class Planner:
             self.tasks[key] = _dispatch.Task(len(self.tasks), model, job, schedule)
         number = self.tasks[key].number
 
-        @cache
         def result() -> Result:
-            rolled = self._rolled[number]
+            if number in self._results:
+                return self._results[number]
+            rolled, self._rolled[number] = self._rolled[number], Rolled()
             n_levels = len(self.tasks[key].schedule.levels)
             table = rolled.table(stage.basis.layout.n_rows, 1 + n_levels)
-            return Result(table if n_levels else table[:, 0], rolled.failures)
+            self._results[number] = Result(
+                table if n_levels else table[:, 0], rolled.failures
+            )
+            return self._results[number]
 
         return result
 

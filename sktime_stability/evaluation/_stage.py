@@ -30,7 +30,7 @@ class Stage:
     test: Ints
     n_test: Ints
 
-    @cached_property
+    @property
     def _rows(self) -> tuple[Ints, Ints, Ints]:
         """Each test row's series, fold, and origin's row."""
         run = np.repeat(np.arange(self.n_test.size), self.n_test.ravel())

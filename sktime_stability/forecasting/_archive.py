@@ -9,6 +9,7 @@ import pandas as pd
 
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.evaluation._job import Source
+from sktime_stability.evaluation._models import reads_token
 from sktime_stability.evaluation._planner import Planner, Result
 from sktime_stability.evaluation._rolling import Schedule
 from sktime_stability.evaluation._stage import Stage, lead_in
@@ -55,9 +56,12 @@ class Archive:
         where: dict[str, Any],
     ) -> "Archive":
         """Backtest the models at the last origins whose horizon lies inside `y`."""
+        # A stabilizer's forecast of one step depends on the others, and a model's does not.
+        if learner.reads == "latest" and not any(map(reads_token, models.values())):
+            steps = steps[steps < steps.min() + step]
         done, since = lead_in(steps, step, learner.n_origins)
         table = _backtest(models, y, X, steps, done, where)
-        if not learner.reads_recent:
+        if learner.reads == "played out":
             return cls(y, table, (y, X, since))
         # Only the dates inside y are used now. The rest are redone once their X is known.
         ahead = None if X is None else _carried_on(X, int(steps.max()))
@@ -104,7 +108,9 @@ class Archive:
             for i in (-2, -1)
         )
         basis, order = index_rows(keys, series, origin, target, clock)
-        table = table if order is None else table.iloc[order]
+        del series, origin, target
+        if order is not None:
+            table = table.iloc[order]
         layout = basis.layout
         first_seen = clock.encode(pd.Index(table.iloc[layout.starts[:-1], 0]), "")
         basis = replace(basis, history=past.on(keys, clock, "y"), first_seen=first_seen)
@@ -118,9 +124,8 @@ class Archive:
             for i, name in enumerate(table.columns)
             if i
         }
-        return replace(self, table=table[layout.per_row(kept)]), gather(
-            forecasts, basis, used, until
-        )
+        table = table if kept.all() else table[layout.per_row(kept)]
+        return replace(self, table=table), gather(forecasts, basis, used, until)
 
 
 def _carried_on(X: Any, n_steps: int) -> Any:
@@ -141,7 +146,11 @@ def _table(basis: Basis, forecasts: Mapping[str, Floats]) -> pd.DataFrame:
 def _joined(old: pd.DataFrame | None, new: pd.DataFrame | None) -> pd.DataFrame | None:
     if old is None or new is None:
         return new if old is None else old
-    return pd.concat([old[~old.index.isin(new.index)], new])
+    # Comparing whole keys is costly, and only those of the same origins can be equal.
+    stale = old.index.get_level_values(-2).isin(new.index.unique(-2))
+    if stale.any():
+        stale[stale] = old.index[stale].isin(new.index)
+    return pd.concat([old[~stale] if stale.any() else old, new])
 
 
 def _backtest(
@@ -181,6 +190,6 @@ def forecast_back(
     )
     if stage is None:
         return None
-    return stage.basis, Planner(Schedule(levels=levels)).forecast(
+    return stage.basis, Planner(Schedule(levels=levels), inner=True).forecast(
         models, stage, **where
     )

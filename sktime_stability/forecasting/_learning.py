@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import check_count
+from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability.evaluation._dispatch import check_backend
 from sktime_stability.forecasting._archive import Archive
@@ -16,7 +17,7 @@ from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import rows_ahead, steps_of
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._folds import Fold, stack
-from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._panel import Panel, index_series
 from sktime_stability.vintages._token import Token
 
 
@@ -77,7 +78,11 @@ class BaseLearningStabilizer(BaseStabilizer):
             rows.index(window.index.names),
             pd.DataFrame(window.iloc[:0]).columns,
         )
-        return pd.DataFrame(points_of(values), index, columns), values
+        given = pd.unique(index_series(window.index, window.index.nlevels - 1)[0])
+        order = runs.ranges(rows.starts[given], rows.starts[given + 1])
+        return pd.DataFrame(points_of(values[order]), index[order], columns), values[
+            order
+        ]
 
     def _predict(self, fh: Any, X: Any) -> Any:
         frame, window = self._framed(fh, X, np.empty(0))[0], self._window

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import PolynomialTrendForecaster
 
-from sktime_stability._checks import check_count, warn
+from sktime_stability._checks import check_count
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.forecasting._base import DATA_TAGS
@@ -53,8 +52,8 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
         From 0, the items' own forecasts, to 1, the reconciled ones. "auto" takes the
         one that helps WMAPE and MRD most in a backtest, and is likely to harm neither.
     n_origins : int, default=13
-        How many origins "mint" and "auto" learn from: the last that have played out.
-        They also use what is known of the origins since.
+        How many origins "mint" and "auto" learn from. For "auto" they are the last that
+        have played out, and it also uses what is known of those since.
     step : int, default=1
         The periods between your forecasting runs. A backtest sets it for itself.
     backend, backend_params
@@ -167,11 +166,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
         forecasts |= {
             k: predict_rows(part, X, rows) for k, part in self._shares.items()
         }
-        if all(np.isnan(forecasts[name]).all() for name in self._shares):
-            warn(
-                "ReconcilingStabilizer changes nothing, because no two items share a "
-                "total. It needs a panel or a hierarchy, whose series end together."
-            )
+        self._reconciler.check_shared(forecasts)
         values = self._reconciler.apply(forecasts, basis, self._learned)
         if self._reconciler.learns:
             self._archive(forecasts, rows, X)

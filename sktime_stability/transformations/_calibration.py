@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels import intervals, runs
 from sktime_stability._kernels.arrays import Floats, Ints, points_of
-from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.transformations._learning import Evidence, Reading, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
 METHODS = ["empirical", "normal", "bootstrap", "ses"]
@@ -36,7 +37,7 @@ class Calibrator:
     smoothing: float | None
     levels: tuple[float, ...] = ()
 
-    reads_recent = True
+    reads: ClassVar[Reading] = "recent"
 
     @property
     def learns(self) -> bool:

@@ -1,7 +1,7 @@
 """The stable ensemble, on stored forecasts."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import (
     Evidence,
+    Reading,
     Turns,
     blank_like,
     follow,
@@ -56,7 +57,7 @@ class VintageEnsemble(BaseVintageTransformer):
 
     _tags = {"scitype:instancewise": False}
     learns = True
-    reads_recent = False
+    reads: ClassVar[Reading] = "played out"
 
     def __init__(
         self,

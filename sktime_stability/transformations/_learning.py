@@ -1,12 +1,16 @@
 """Transformers that learn, at each origin, from the vintages that have played out."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
 from sktime_stability.vintages._basis import Basis
+
+# "played out": those whose whole horizon has passed. "recent": and what is known of those
+# since. "latest": the last with any actual, for the sake of each date's latest forecast.
+Reading = Literal["played out", "recent", "latest"]
 
 
 class Evidence(NamedTuple):
@@ -37,8 +41,8 @@ class Learner(Protocol):
         """How many vintages it learns from."""
 
     @property
-    def reads_recent(self) -> bool:
-        """Whether it also learns from what is known so far of the vintages since."""
+    def reads(self) -> Reading:
+        """Which of them."""
 
     def learn(self, evidence: Evidence | None, before: Any) -> Any:
         """New settings, given those of the origin before, or None at the first."""
@@ -49,29 +53,25 @@ class Learner(Protocol):
         """One forecast for each row. It learns as `turns` says."""
 
 
-def _played_out(basis: Basis, now: Ints | int, n_origins: int) -> Ints:
-    """Each series' last vintages whose whole horizon had passed by `now`.
-
-    A vintage that is only partly known would stress the first steps.
-    """
-    layout = basis.layout
-    done = np.flatnonzero(layout.target[layout.starts[1:] - 1] <= now)
-    end = np.searchsorted(layout.series[done], layout.series[done], side="right")
-    return done[end - np.arange(len(done)) <= n_origins]
-
-
 def known_by(
     learner: Learner, basis: Basis, now: Ints | int
 ) -> tuple[Ints, Ints | None]:
-    """The vintages that a learner may use by `now`, and the last target of each, if cut."""
-    layout, used = basis.layout, _played_out(basis, now, learner.n_origins)
-    if not learner.reads_recent:
-        return used, None
+    """The vintages that a learner may use by `now`, and the last target of each, if cut.
+
+    Vintages that are only partly known stress the first steps, so most learners skip them.
+    """
+    layout = basis.layout
     first, last = (
         layout.target[layout.starts[:-1]],
         layout.target[layout.starts[1:] - 1],
     )
-    used = np.union1d(used, np.flatnonzero((first <= now) & (last > now)))
+    done = np.flatnonzero((first if learner.reads == "latest" else last) <= now)
+    end = np.searchsorted(layout.series[done], layout.series[done], side="right")
+    used = done[end - np.arange(len(done)) <= learner.n_origins]
+    if learner.reads == "played out":
+        return used, None
+    if learner.reads == "recent":
+        used = np.union1d(used, np.flatnonzero((first <= now) & (last > now)))
     return used, np.broadcast_to(now, first.shape)[used]
 
 

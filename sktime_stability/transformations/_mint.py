@@ -42,6 +42,12 @@ class Errors:
             tables[-1][series[kept], column[kept]] = (basis.actual - values)[rows[kept]]
         return cls(basis.keys, dates[common[:width]], tables)
 
+    @property
+    def knows_a_total(self) -> bool:
+        return any(
+            ((~np.isnan(table)).sum(axis=1) > 1).any() for table in self.tables[1:]
+        )
+
     def without(self, dates: Ints) -> "Errors":
         kept = ~np.isin(self.dates, dates)
         return Errors(self.keys, self.dates[kept], [t[:, kept] for t in self.tables])

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import check_count, warn
-from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints, points_of
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._frames import revise_frame
 from sktime_stability.transformations._reconciling import (
@@ -16,8 +15,9 @@ from sktime_stability.transformations._reconciling import (
     Reconciler,
     check_reconciliation,
 )
+from sktime_stability.transformations._stored_totals import StoredTotals
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._hierarchy import TOTAL, pools
+from sktime_stability.vintages._hierarchy import TOTAL
 from sktime_stability.vintages._panel import name_series
 
 
@@ -91,7 +91,7 @@ class VintageReconciler(BaseVintageTransformer):
         )
         is_item = basis.layout.per_row(tree.is_item[basis.layout.series])
         above = {
-            name: _total_rows(basis, depth)
+            name: StoredTotals.at(basis, depth)
             for name, depth in reconciler.total_names.items()
         }
         revised = dict(forecasts)
@@ -100,8 +100,8 @@ class VintageReconciler(BaseVintageTransformer):
                 continue
             totals = points_of(forecasts[model if source is None else source])
             even = {
-                name: runs.take(totals, rows) / size
-                for name, (rows, size) in above.items()
+                k: own.even_shares(totals, points_of(values))
+                for k, own in above.items()
             }
             _check_found(even, above, basis, model if source is None else source)
             revised[model] = reconciler.revise({ITEMS: values, **even}, basis)[ITEMS]
@@ -138,42 +138,25 @@ class VintageReconciler(BaseVintageTransformer):
         return [{}, {"strength": 0.5}]
 
 
-def _total_rows(basis: Basis, depth: int) -> tuple[Ints, Ints]:
-    """For each item's row: the row of its total at a depth, or -1, and their count of items.
-
-    sktime leaves out a total that equals another, so any with the same items serves.
-    """
-    totals, layout = basis.totals, basis.layout
-    assert totals is not None
-    pool = pools(layout, basis.tree.groups(depth))
-    is_item = layout.per_row(basis.tree.is_item[layout.series])
-    size = np.where(is_item, np.bincount(pool, is_item)[pool], 1).astype(np.int64)
-    bounds, items = totals.items.indptr, totals.items.indices
-    low, high = (f.reduceat(pool[items], bounds[:-1]) for f in (np.minimum, np.maximum))
-    whole = (low == high) & (np.diff(bounds) == size[items[bounds[:-1]]])
-    named = layout.per_row(basis.tree.is_total_at(depth)[layout.series])[totals.rows]
-    row = np.full(pool.max() + 1, -1)
-    for serves in (whole, whole & named):
-        row[low[serves]] = totals.rows[serves]
-    return np.where(size > 1, row[pool], -1), size
-
-
 def _check_found(
     even: Mapping[str, Floats],
-    above: Mapping[str, tuple[Ints, Ints]],
+    above: Mapping[str, StoredTotals],
     basis: Basis,
     model: str,
 ) -> None:
     """Report the items in groups of two or more that have no total at any depth."""
-    needs = np.any([size > 1 for _, size in above.values()], axis=0)
+    needs = np.any([own.size > 1 for own in above.values()], axis=0)
     lacking = needs & np.isnan(list(even.values())).all(axis=0)
     if not lacking.any():
         return
     names = name_series(basis.keys, basis.layout.per_row(basis.layout.series)[lacking])
-    problem = f"{model!r} has no forecast of the total of series {names}"
+    problem = (
+        f"{model!r} has no forecast of the total of series {names}, or lacks one of "
+        "another item in that total, with no history to stand in"
+    )
     if (lacking == needs).all():
         raise ValueError(
-            f"{problem}. Add rows with the id {TOTAL!r} at that level, or choose another "
-            "level or aggregate_model."
+            f"{problem}. Add rows with the id {TOTAL!r} at that level, choose another level "
+            "or aggregate_model, or pass history=... to Vintages.from_frame."
         )
     warn(f"{problem}, at some origins or targets. They stay as they are there.")

@@ -17,6 +17,7 @@ from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
 from sktime_stability._kernels.quantiles import around
 from sktime_stability.transformations._learning import (
     Evidence,
+    Reading,
     Turns,
     blank_like,
     follow,
@@ -57,8 +58,6 @@ class Reconciler:
     n_origins: int
 
     needs_every_part = True
-    # A total goes wrong suddenly, as after a holiday, and that must show at once.
-    reads_recent = True
 
     @classmethod
     def plan(
@@ -73,6 +72,11 @@ class Reconciler:
     @property
     def learns(self) -> bool:
         return self.method == "mint" or self.strength == "auto"
+
+    @property
+    def reads(self) -> Reading:
+        """A total goes wrong suddenly, as after a holiday, and that must show at once."""
+        return "recent" if self.strength == "auto" else "latest"
 
     @property
     def total_names(self) -> dict[str, int]:
@@ -90,11 +94,16 @@ class Reconciler:
         if evidence is None:
             return before
         errors = Errors.of(evidence) if self.method == "mint" else None
+        if errors is not None and not errors.knows_a_total:
+            return before
         if not isinstance(self.strength, str):
             return Learned(self.strength, errors)
         full = self._tried(evidence, errors)
         old = None if before is None else before.strength
-        strength = choose_strength(evidence.forecasts[ITEMS], full, evidence.basis, old)
+        base = np.where(
+            self.takes_part(evidence.forecasts), evidence.forecasts[ITEMS], np.nan
+        )
+        strength = choose_strength(base, full, evidence.basis, old)
         return before if strength is None else Learned(strength, errors)
 
     def _tried(self, evidence: Evidence, errors: Errors | None) -> Floats:
@@ -119,7 +128,7 @@ class Reconciler:
         self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Floats:
         """Reconcile the live vintages, each with the settings learned by its origin."""
-        if not self.learns:
+        if not self.check_shared(forecasts) or not self.learns:
             return self.apply(forecasts, basis, self.untaught)
         result, taught = blank_like([forecasts[ITEMS]]), False
         for vintages, learned in follow(self, forecasts, basis, turns):
@@ -131,11 +140,27 @@ class Reconciler:
             self.warn_untaught()
         return result
 
+    def takes_part(self, forecasts: Mapping[str, Floats]) -> Mask:
+        """Whether each row has a share of any total."""
+        return np.logical_or.reduce(
+            [~np.isnan(forecasts[name]) for name in self.total_names]
+        )
+
+    def check_shared(self, forecasts: Mapping[str, Floats]) -> bool:
+        """Whether any item has a total. It warns if none has."""
+        if not (shared := bool(self.takes_part(forecasts).any())):
+            warn(
+                "Reconciliation changes nothing, because no two items share a total with a "
+                "forecast. It needs several series that end together, and in a backtest a "
+                "cv that cuts them at one date, as ExpandingGreedySplitter does."
+            )
+        return shared
+
     def warn_untaught(self) -> None:
         warn(
             "Reconciliation leaves the items as they are, because MinT and "
             "strength='auto' learn from earlier origins and their actuals, and "
-            "there are too few. Give it more history or origins, or a fixed strength with "
+            "there are too few at which the models work. Give it more history or origins, or a fixed strength with "
             "method='forecast_proportions'."
         )
 
@@ -167,7 +192,7 @@ class Reconciler:
         if np.isnan(base).any():  # the others must not get a missing item's share
             base = np.where(np.isnan(base), usual(), base)
         even = {depth: forecasts[name] for name, depth in self.total_names.items()}
-        takes_part = ~np.isnan(list(even.values())).all(axis=0)
+        takes_part = self.takes_part(forecasts)
         pool = pools(basis.layout, basis.tree.groups(self.depths[0]))
         # The rows that take no part each get a pool of their own, which is balanced.
         pool[~takes_part] = pool.max() + 1 + np.arange((~takes_part).sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._judge import Judge, sample
-from sktime_stability.transformations._learning import Evidence, Turns, follow
+from sktime_stability.transformations._learning import Evidence, Reading, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
 # A trial starts from unblended forecasts, so it understates the loss of a long run.
@@ -38,7 +39,7 @@ class Tuner:
     n_origins: int
 
     learns = True
-    reads_recent = False
+    reads: ClassVar[Reading] = "played out"
 
     def learn(self, evidence: Evidence | None, before: Tuned | None) -> Tuned:
         """New settings, given those of the origin before."""

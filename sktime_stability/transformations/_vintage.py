@@ -65,17 +65,22 @@ class VintageInterpolator(BaseVintageTransformer):
         self, forecasts: Mapping[str, Floats], basis: Basis
     ) -> dict[str, Floats]:
         """Give new forecasts for each model. ``Vintages.transform`` calls this."""
-        layout = basis.layout
-        if layout.earlier().max() < 0:
+        if basis.layout.earlier().max() < 0:
             warn(
                 "Interpolation changes nothing, because no two consecutive origins of "
                 "a series share a target. It needs several origins, closer together "
                 "than the horizon is long. To calm a forecaster, wrap it in "
                 "OriginInterpolator."
             )
+        return self.revise_quietly(forecasts, basis)
+
+    def revise_quietly(
+        self, forecasts: Mapping[str, Floats], basis: Basis
+    ) -> dict[str, Floats]:
+        """Do the same with no warning, for a stabilizer's own few origins."""
         band: Floats | float = 0.0
         if self.dead_band:
-            band = layout.per_row(band_width(self.dead_band, basis.scale(1)))
+            band = basis.layout.per_row(band_width(self.dead_band, basis.scale(1)))
         full = self.method == "full"
         return {
             name: calm(values, basis, self.weight, full, band)

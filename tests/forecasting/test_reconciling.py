@@ -139,6 +139,53 @@ def test_a_retired_item_neither_swells_the_total_nor_takes_a_share():
     assert (result.loc["s2"] == y.iloc[-1]).all().item()
 
 
+def of(**items):
+    """A panel of items that end together."""
+    parts = {
+        k: pd.Series(v, range(30 - len(v), 30), dtype=float) for k, v in items.items()
+    }
+    return pd.concat(parts).to_frame("y")
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "other",
+    [[100] * 6 + [np.nan] * 6, [100] * 11 + [np.nan], [100], [100, np.nan, 100]],
+    ids=str,
+)
+def test_a_launch_a_gap_or_padding_takes_nothing_from_the_other_items(other, method):
+    y = of(tea=[10] * 30, other=other, jam=[10] * 30)
+    result = (
+        ReconcilingStabilizer(NaiveForecaster(), MEAN, method).fit(y, fh=1).predict()
+    )
+    assert result.index.get_level_values(0).tolist() == ["tea", "other", "jam"]
+    np.testing.assert_allclose(result["y"], [10, 100, 10])
+
+
+def test_mint_does_not_take_a_new_item_for_a_perfect_one():
+    jam, tea = np.random.default_rng(0).poisson(10, (2, 30))
+    y = of(jam=jam, tea=tea, new=[30, 60])
+    moved = ReconcilingStabilizer(LAST, MEAN, "mint").fit(y, fh=1).predict()[
+        "y"
+    ].values - [jam[-1], tea[-1], 60]
+    assert np.abs(moved).argmax() == 2
+
+
+def test_what_cannot_be_reconciled_or_learned_is_not_silent():
+    y = panel((22, 22), index="int")
+    for settings in ({"method": "mint"}, {"strength": "auto"}):
+        model = ReconcilingStabilizer(
+            LAST, NaiveForecaster("mean", window_length=22), **settings
+        )
+        with pytest.warns(StabilityWarning, match="too few at which the models work"):
+            model.fit(y, fh=1)
+    apart = panel((12, 12), ends=["2023-12", "2022-12"])
+    with pytest.warns(StabilityWarning, match="no two items share a total"):
+        backtest(ReconcilingStabilizer(LAST, MEAN), apart, CV)
+    calm = ReconcilingStabilizer(OriginInterpolator(LAST), MEAN, "mint")
+    assert calm.fit(y, fh=[1, 2]).predict().notna().all().item()
+
+
 def test_the_aggregate_model_gets_the_mean_of_numeric_X():
     y = panel((15, 15), index="int")
     X = pd.DataFrame(
@@ -151,6 +198,8 @@ def test_the_aggregate_model_gets_the_mean_of_numeric_X():
         X=X.drop(until(X, 96).index)
     )
     np.testing.assert_allclose(result.groupby("ds")["y"].sum(), 20 + 4 * mean.tail(3))
+    with pytest.raises(ValueError, match="X has no row for series 's1' at 97"):
+        model.predict(X=X.loc[["s0"]])
 
 
 def test_X_reaches_the_item_model():
@@ -288,8 +337,11 @@ def test_a_total_that_fails_costs_only_its_own_items():
     broken = ReconcilingStabilizer(LAST, Spy(fails_above=0))
     with pytest.raises(RuntimeError, match=r"aggregate forecaster fails.*too large"):
         broken.fit(y, fh=FH).predict()
-    with pytest.warns(StabilityWarning, match="aggregate forecaster fails"):
+    with pytest.warns(
+        StabilityWarning, match="aggregate forecaster fails|changes nothing"
+    ):
         vintages = backtest({"base": LAST, "broken": broken}, y, CV)
+    assert "too large" in vintages.failures["error"][0]
     assert vintages.n_missing.tolist() == [0, len(vintages)]
 
 

@@ -181,15 +181,17 @@ def test_frames_agree_with_sktime():
     )
 
 
-@pytest.mark.parametrize("method", ["mint", "historical_proportions"])
-def test_later_data_changes_nothing(method):
+@pytest.mark.parametrize(
+    ("method", "strength"), [("mint", 1), ("historical_proportions", "auto")]
+)
+def test_later_data_changes_nothing(method, strength):
     vintages = stored(horizon=3)[0]
     table, history = vintages.to_frame(), frame_of(stored(horizon=3)[2])
     spoiled = history.where(
         history.index.get_level_values("ds").to_numpy()[:, None] <= 15, 0.0
     )
     early = Vintages.from_frame(table[table["cutoff"] <= 15], spoiled, id_col=IDS)
-    reconciler = VintageReconciler(method, strength="auto")
+    reconciler = VintageReconciler(method, strength=strength)
     whole = cube(vintages.transform(reconciler))
     np.testing.assert_allclose(cube(early.transform(reconciler)), whole[:, :11])
     assert not np.allclose(whole[3:, :11], cube(early)[3:])
@@ -314,3 +316,25 @@ def test_scores_by_level_and_by_id():
     )
     by_shop = items.score(metrics[0], by="shop").iloc[:, 0]
     np.testing.assert_allclose(by_shop, [change[3:6].mean(), change[6:].mean()])
+
+
+def test_a_live_item_without_a_forecast_keeps_its_share():
+    rows = [
+        (name, 1, ds, v)
+        for ds in (2, 3)
+        for name, v in ((T, 240), ("a", 10), ("b", 30), ("big", 80))
+    ]
+    table = pd.DataFrame(rows[:-1], columns=["unique_id", "cutoff", "ds", "m"])
+    history = pd.DataFrame(
+        {"unique_id": [T, "a", "b", "big"], "ds": 1, "y": [120, 20, 20, 80]}
+    )
+    result = (
+        Vintages.from_frame(table, history).transform(VintageReconciler()).to_frame()
+    )
+    assert result["m"].tolist() == pytest.approx([240, 80, 20, 20, 60, 60, 160])
+    for lacking in (table, pd.concat([table, table[3:4].assign(ds=3, m=np.nan)])):
+        with pytest.warns(StabilityWarning, match="no history to stand in"):
+            result = (
+                Vintages.from_frame(lacking).transform(VintageReconciler()).to_frame()
+            )
+        assert result["m"][2:6].tolist() == [20, 10, 60, 30]
