@@ -14,11 +14,13 @@ SPEED = {
     "ensemble": "ensembles.speed",
     "scaling": "tables.scaling",
     "combiners": "combiners.speed",
+    "intervals": "intervals.speed",
     "top-down": "reconciliation.speed",
 }
 QUALITY = {
     "auto": "auto.quality",
     "ensembles": "ensembles.quality",
+    "coverage": "intervals.quality",
     "mapa": "mapa.quality",
     "reconciliation": "reconciliation.quality",
 }
