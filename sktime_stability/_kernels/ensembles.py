@@ -1,5 +1,7 @@
 """Members' forecasts as a table with a column for each, where NaN is a missing one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sktime_stability._kernels import runs
@@ -58,7 +60,7 @@ def mean_of(members: Floats, kept: Mask) -> Floats:
     return result
 
 
-def mean_offsets(offsets: list[Floats | None], weights: Floats) -> Floats:
+def mean_offsets(offsets: Sequence[Floats | None], weights: Floats) -> Floats:
     """The weighted mean of the members' tables, over those that have a whole row."""
     total = mass = np.zeros((len(weights), 1))
     for table, weight in zip(offsets, weights.T, strict=True):

@@ -29,7 +29,7 @@ def uncrossed(values: Floats) -> Floats:
 
 def crossing(values: Floats) -> np.ndarray:
     """Whether each row has a quantile below one of a lower level."""
-    return (values < np.fmax.accumulate(values, axis=1)).any(axis=1)
+    return np.logical_or.reduce(values < np.fmax.accumulate(values, axis=1), axis=1)
 
 
 class Quantiles(NamedTuple):

@@ -43,7 +43,7 @@ class BaseStabilizer(QuantileForecaster):
     def take_apart(
         self, keys: pd.Index = LONE_SERIES
     ) -> tuple[dict[str, BaseForecaster], Any]:
-        """Give the forecasters inside, and what turns their vintages of these series into its own."""
+        """Give the forecasters inside, and what turns their vintages of `keys` into its own."""
         raise NotImplementedError
 
     def _fit_parts(self, y: Any, X: Any) -> None:

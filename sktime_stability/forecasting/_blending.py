@@ -55,7 +55,7 @@ class BaseInterpolator(BaseStabilizer):
     def _issue(
         self, frame: pd.DataFrame, fh: Any, X: Any
     ) -> tuple[pd.DataFrame, Panel, Ints | None]:
-        """Calm the model's forecast and record it. Also returns its sorted rows, and their order."""
+        """Calm the model's forecast and record it. Also returns its sorted rows and their order."""
         new, order = Panel.from_index(
             frame.index, read_numbers(frame, "y_pred"), "y_pred"
         )

@@ -54,12 +54,11 @@ class Calibrator:
             return before
         (values,), basis = evidence.forecasts.values(), evidence.basis
         error, series = basis.actual - values, basis.layout.per_row(basis.layout.series)
-        parts = series, basis.horizon, error, self._scale(basis)
+        parts: tuple[np.ndarray, ...] = series, basis.horizon, error, self._scale(basis)
         known = ~np.isnan(error)
         if not known.any():
             return before
-        series, step, error, scale = (part[known] for part in parts)
-        return PastErrors(basis.keys, series, step, error, scale)
+        return PastErrors(basis.keys, *(part[known] for part in parts))
 
     def revise(
         self, forecasts: Mapping[str, Floats], basis: Basis

@@ -160,7 +160,8 @@ class Reconciler:
         warn(
             "Reconciliation leaves the items as they are, because MinT and "
             "strength='auto' learn from earlier origins and their actuals, and "
-            "there are too few at which the models work. Give it more history or origins, or a fixed strength with "
+            "there are too few at which the models work. Give it "
+            "more history or origins, or a fixed strength with "
             "method='forecast_proportions'."
         )
 

@@ -243,7 +243,6 @@ class Vintages:
             each vintage as a series. A dict keeps the models, and adds a model
             ``<model>_<name>`` for each model and transformer.
         """
-
         basis, given = self._basis, (self._forecasts, self._quantiles)
         if not isinstance(transformer, Mapping):
             forecasts, quantiles = _transforming.transform(transformer, *given, basis)
