@@ -4,7 +4,7 @@ import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability._kernels.quantiles import uncrossed
+from sktime_stability._kernels.quantiles import around, floored, uncrossed
 
 
 def band_width(dead_band: Floats | float, scale: Floats) -> Floats:
@@ -40,7 +40,7 @@ def blend_quantiles(
     )
     if not (np.isnan(old).any() or np.isnan(new).any()):
         return blend(new, old, weight, band)
-    old = np.where(np.isnan(old), new + (old[:, :1] - new[:, :1]), old)
+    old = np.where(np.isnan(old), floored(around(old[:, 0], new), new), old)
     result = blend(new, old, weight, band)
     result[:, 1:] = uncrossed(result[:, 1:])
     return result

@@ -57,6 +57,8 @@ class Quantiles(NamedTuple):
 
 
 def _through(levels: Floats, values: Floats, wanted: Floats) -> Floats:
+    if np.isin(wanted, levels).all():
+        return values[:, np.searchsorted(levels, wanted)]
     if len(levels) == 1:
         return np.where(wanted == levels[0], values, np.nan)
     knots, scores = ndtri(levels), ndtri(wanted)
@@ -64,13 +66,7 @@ def _through(levels: Floats, values: Floats, wanted: Floats) -> Floats:
     slope = (values[:, low + 1] - values[:, low]) / (knots[low + 1] - knots[low])
     # Going from the nearest level below gives the stored ones back exactly.
     start = np.where(wanted >= levels[-1], low + 1, low)
-    result = values[:, start] + slope * (scores - knots[start])
-    # Demand that was never forecast below 0 must not be carried there.
-    below = wanted < levels[0]
-    result[:, below] = np.maximum(
-        result[:, below], np.where(values[:, :1] == 0, 0, -np.inf)
-    )
-    return result
+    return values[:, start] + slope * (scores - knots[start])
 
 
 def around(points: Floats, forecast: Floats) -> Floats:
@@ -80,6 +76,11 @@ def around(points: Floats, forecast: Floats) -> Floats:
     return result
 
 
+def floored(moved: Floats, source: Floats) -> Floats:
+    """A table whose quantiles have not been moved below 0, unless its point has."""
+    return np.where((source >= 0) & (moved[:, :1] >= 0), np.maximum(moved, 0), moved)
+
+
 def slice_widths(levels: Floats) -> Floats:
     """The probability that each level stands for: all that is nearer to it than to others."""
     return np.diff(np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]]))
@@ -87,4 +88,4 @@ def slice_widths(levels: Floats) -> Floats:
 
 def variance(values: Floats, levels: Floats) -> Floats:
     """The variance, from quantiles at `midpoints`, made exact for a normal distribution."""
-    return values.var(axis=-1) / ndtri(levels).var()
+    return (values - values[..., :1]).var(axis=-1) / ndtri(levels).var()

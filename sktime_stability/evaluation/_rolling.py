@@ -106,7 +106,7 @@ def _roll_together(
             y = run.mark(y, fold, is_last=fold == job.n_folds - 1)
         same_task = fold and (active[:, fold] == active[:, fold - 1]).all()
         same_task = same_task and np.array_equal(job.fh[fold], job.fh[fold - 1])
-        wanted = job.targets(fold)
+        wanted, values = job.targets(fold), None
         try:
             if fitted is None or schedule.refits(fold) or not same_task:
                 fitted = forecaster.clone().fit(y, X=X, fh=job.fh[fold])
@@ -121,14 +121,23 @@ def _roll_together(
                 raise
             if divisible and job.n_series > 1:
                 return _roll_halves(forecaster, job, schedule)
-            fitted = None
             first = wanted.starts[:-1][active[:, fold]]
             message = f"{type(error).__name__}: {' '.join(str(error).split())}"
             rolled.failures += [
-                Failure(row, message) for row in wanted.values[first, 0]
+                Failure(row, message, values is None) for row in wanted.values[first, 0]
             ]
-            continue
-        rolled.failures += _drop_unusable(values, wanted, schedule.strict)
+            if values is None:
+                fitted = None
+                continue
+            # Only the quantiles failed, and asking for them must not cost the points.
+            blank = (0, 0), (0, values.shape[1] * len(schedule.levels))
+            values = np.pad(
+                np.where(np.isinf(values), np.nan, values),
+                blank,
+                constant_values=np.nan,
+            )
+        else:
+            rolled.failures += _drop_unusable(values, wanted, schedule.strict)
         rolled.rows.append(wanted.values[:, 0])  # type: ignore[arg-type]
         rolled.values.append(values)
     return rolled

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from sktime_stability._checks import check_choice
 from sktime_stability._kernels import distributions, measures
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
+from sktime_stability._kernels.quantiles import variance
 from sktime_stability.performance_metrics._comparison import (
     BaseChangeMetric,
     documented,
@@ -109,8 +109,8 @@ class WassersteinChange(BaseQuantileMetric, BaseChangeMetric):
 class GaussianChange(BaseQuantileMetric, BaseChangeMetric):
     """The divergence between successive normal distributions of one target.
 
-    Each is the normal with the forecast's quantiles one standard deviation either side
-    of the middle. KL has no unit. It is undefined, and counted, where a forecast with no
+    Each is the normal with the mean and spread of the forecast's quantiles, at 20 even
+    levels. KL has no unit. It is undefined, and counted, where a forecast with no
     spread is revised.
 
     Parameters
@@ -131,7 +131,8 @@ class GaussianChange(BaseQuantileMetric, BaseChangeMetric):
     3.0
     """
 
-    alpha = (float(ndtr(-1)), float(ndtr(1)))
+    # evaluate fails on a list of metrics that ask for different levels.
+    alpha = LEVELS
 
     def __init__(
         self,
@@ -163,7 +164,9 @@ class GaussianChange(BaseQuantileMetric, BaseChangeMetric):
 
     def _change(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Ratio:
         shift = (new - old).mean(axis=1)
-        new_sd, old_sd = ((q[:, 1] - q[:, 0]) / 2 for q in (new, old))
+        new_sd, old_sd = (
+            np.sqrt(variance(q, self.quantile_levels)) for q in (new, old)
+        )
         if self.divergence == "w2":
             return Ratio(plan.cells.mean(np.hypot(shift, new_sd - old_sd)))
         kl = distributions.gaussian_kl(shift, new_sd, old_sd)

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels import intervals, runs
-from sktime_stability._kernels.arrays import Floats, Ints, points_of
+from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
+from sktime_stability._kernels.cells import mean_by
 from sktime_stability.transformations._learning import Evidence, Reading, Turns, follow
 from sktime_stability.vintages._basis import Basis
 
 METHODS = ["empirical", "normal", "bootstrap", "ses"]
+FAR_OUT = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,14 @@ class PastErrors:
     step: Ints
     error: Floats
     scale: Floats
+
+    def far_out(self) -> Mask:
+        """Whether each series errs far more than others for its scale, as after a launch."""
+        scaled = self.error / np.where(self.scale > 0, self.scale, np.nan)
+        size = np.sqrt(mean_by(self.series, scaled**2, len(self.keys)))
+        if not (size > 0).any():
+            return size > 0
+        return size > FAR_OUT * np.quantile(size[size > 0], 0.75, method="lower")
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,8 @@ class Calibrator:
         layout, steps = basis.layout, np.unique(past.step)
         # A step that no error reaches takes the last one before it, grown as a random walk.
         place = np.maximum(np.searchsorted(steps, basis.horizon, side="right") - 1, 0)
-        past_place, scaled = np.searchsorted(steps, past.step), past.scale > 0
+        past_place, apart = np.searchsorted(steps, past.step), past.far_out()
+        scaled = (past.scale > 0) & ~apart[past.series]
         pooled, _ = self._by_step(
             past.error[scaled] / past.scale[scaled], past_place[scaled], steps
         )
@@ -101,9 +112,8 @@ class Calibrator:
         cell[cell >= len(count)] = -1
         count = np.where(cell < 0, 0, count[cell])
         alone = len(np.unique(past.series[scaled])) < 2
-        uses_own = (count >= (1 if alone else self.min_errors)) | np.isnan(
-            offsets[:, 0]
-        )
+        needed = np.where(alone | apart[series], 1, self.min_errors)
+        uses_own = (count >= needed) | np.isnan(offsets[:, 0])
         offsets[uses_own] = runs.take(own, cell[uses_own])
 
         quantiles = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability._kernels.interpolation import interpolate
-from sktime_stability._kernels.quantiles import around
+from sktime_stability._kernels.quantiles import around, floored
 from sktime_stability.vintages._basis import Basis
 
 
@@ -27,7 +27,9 @@ def calm(
         # Quantiles do not add up, so a total's own spread goes around its new point.
         offsets = interpolate(values - values[:, :1], earlier, bounds, weight, full)
         result[sums.rows] = offsets[sums.rows]
-        return around(calm(points_of(values), basis, weight, full, band), result)
+        return floored(
+            around(calm(points_of(values), basis, weight, full, band), result), values
+        )
     result = sums.add_up(result)
     if not full or len(sums.rows) == len(basis.totals.rows):
         return result

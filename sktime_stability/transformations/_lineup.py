@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels import ensembles
 from sktime_stability._kernels.arrays import Floats, Mask, points_of
-from sktime_stability._kernels.quantiles import around
+from sktime_stability._kernels.quantiles import around, floored
 from sktime_stability.transformations._mixing import Mixture
 from sktime_stability.transformations._screening import Verdict, kept_mask
 from sktime_stability.vintages._basis import Basis
@@ -47,7 +48,10 @@ class Lineup:
         # A trace of weight lets any member stand in where no other has quantiles.
         weights = basis.layout.per_row(np.maximum(weights, 1e-12)) * ~np.isnan(members)
         offsets = [v - v[:, :1] if v.ndim == 2 else None for v in forecasts.values()]
-        return around(points, ensembles.mean_offsets(offsets, weights))
+        moved = around(points, ensembles.mean_offsets(offsets, weights))
+        least = reduce(np.fmin, (v for v in forecasts.values() if v.ndim == 2))
+        plain = basis.layout.per_row(basis.never_negative)[:, None]
+        return np.where(plain, floored(moved, least), moved)
 
     def _points(self, members: Floats, basis: Basis, max_ratio: float | None) -> Floats:
         """Combine the members, and blank in them the forecasts that it sets aside."""

@@ -14,7 +14,7 @@ import numpy as np
 from sktime_stability._checks import check_choice, check_number, warn
 from sktime_stability._kernels import reconciliation, runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask, points_of
-from sktime_stability._kernels.quantiles import around
+from sktime_stability._kernels.quantiles import around, floored
 from sktime_stability.transformations._learning import (
     Evidence,
     Reading,
@@ -182,8 +182,8 @@ class Reconciler:
         if given.ndim == 1:
             return result
         moved = around(result, given)
-        plain = (result >= 0) & basis.layout.per_row(basis.never_negative)
-        return np.where(plain[:, None] & (given >= 0), np.maximum(moved, 0), moved)
+        plain = basis.layout.per_row(basis.never_negative)[:, None]
+        return np.where(plain, floored(moved, given), moved)
 
     def _in_full(
         self, forecasts: Mapping[str, Floats], basis: Basis, errors: Errors | None

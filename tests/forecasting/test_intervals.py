@@ -148,3 +148,17 @@ def test_bad_input_is_named():
         BacktestIntervals(NaiveForecaster(), smoothing=0.2)
     with pytest.raises(ValueError, match="method must be one of"):
         BacktestIntervals(NaiveForecaster(), "conformal")
+
+
+@pytest.mark.parametrize("method", [*METHODS, "ses"])
+def test_a_launch_does_not_widen_the_intervals_of_other_series(method):
+    y = panel((30,) * 6, index="int")
+    launched = y.copy()
+    launched.iloc[-30:-6] = np.resize([0.0] * 23 + [0.1], (24, 1))[::-1]
+    model = BacktestIntervals(Window(), method)
+    result, without = (
+        model.fit(v, fh=1).predict_quantiles(alpha=0.99)
+        for v in (launched, y.drop("s5"))
+    )
+    np.testing.assert_allclose(result.drop("s5"), without)
+    assert result.iloc[-1].item() > 1.2 * y.iloc[-1].item()

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
+from sklearn.linear_model import Ridge
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import TrendForecaster
@@ -22,6 +23,7 @@ from sktime_stability import (
     BacktestIntervals,
     OriginInterpolator,
     ReconcilingStabilizer,
+    StabilityWarning,
     StableEnsemble,
     TrackOrigins,
     Vintages,
@@ -184,3 +186,55 @@ def test_only_models_with_intervals_have_them():
         "both": StableEnsemble([trend, LAST], n_origins=2),
     }
     assert backtest(mixed, series(), CV, alpha=0.9).levels == {"last": [0.9]}
+
+
+def test_stabilizers_do_not_move_quantiles_below_zero():
+    y = pd.Series([0, 0, 3, 0, 1, 0, 0, 2, 0, 0, 0, 0, 9.0])
+    calm = OriginInterpolator(BacktestIntervals(LAST, n_origins=8), 0.5).fit(
+        y[:12], fh=FH
+    )
+    calm.predict()
+    assert calm.update(y[12:]).predict_quantiles(alpha=0.01).min().item() == 0
+    members = {"a": BacktestIntervals(LAST), "b": BacktestIntervals(MEAN)}
+    ensemble = StableEnsemble(members, Ridge(), screen=False)
+    assert (
+        ensemble.fit(make_sparse_demand(1, 20, 24), fh=FH)
+        .predict_quantiles(alpha=0.1)
+        .min()
+        .item()
+        == 0
+    )
+
+
+class NoIntervals(Window):
+    def _predict_quantiles(self, fh, X, alpha):
+        raise ValueError("too short")
+
+
+def test_intervals_that_fail_do_not_cost_the_point_forecast():
+    models = {
+        "bad": NoIntervals(),
+        "both": StableEnsemble(
+            {"a": MEAN, "b": NoIntervals()}, screen=False, n_origins=2
+        ),
+    }
+    with pytest.warns(StabilityWarning, match="too short"):
+        table = backtest(models, series(), CV, alpha=0.9).to_frame()
+    pd.testing.assert_frame_equal(
+        table[list(models)], backtest(models, series(), CV).to_frame()[list(models)]
+    )
+    assert table["bad-hi-80"].isna().all()
+    assert (table["both-hi-80"] > table["both"]).all()
+
+
+def test_the_default_metrics_go_together_in_evaluate():
+    metrics = [
+        pm.WeightedCRPS(),
+        pm.WassersteinChange(),
+        pm.GaussianChange(),
+        pm.QuantileExcessVolatility(),
+    ]
+    result = evaluate(
+        LAST, TrackOrigins(CV), series(), scoring=metrics, error_score="raise"
+    )
+    assert result.filter(like="test_")[1:].notna().sum().tolist() == [3] * 4
