@@ -73,11 +73,13 @@ def pareto_select(
     vintages : Vintages
         The models' forecasts, at origins that you will not report results on.
     accuracy : sktime metric, default=MeanAbsoluteScaledError()
+        Or the result of acting on the forecasts: ``InventoryCost`` or ``NewsvendorProfit``.
     stability : stability metric, default=MeanAbsoluteScaledChange()
         Any of this package's. A default metric takes its ``sp`` from the other.
     max_accuracy_loss : float, default=0.0
-        The budget, as a fraction of the baseline's score. If no candidate is within
-        it, the most accurate is chosen, with a warning.
+        The budget, as a fraction of the size of the baseline's score: 0.1 lets an error
+        of 100 rise to 110, a profit of 100 fall to 90, and one of -100 fall to -110. If
+        no candidate is within it, the most accurate is chosen, with a warning.
     rule : {"budget", "knee"}, default="budget"
         "knee" takes the point of the front that lies furthest beyond the line
         between its two ends.

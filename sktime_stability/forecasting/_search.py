@@ -17,6 +17,7 @@ from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._interpolator import OriginInterpolator
 from sktime_stability.performance_metrics import Congruence
 from sktime_stability.performance_metrics._blend import read_pair
+from sktime_stability.vintages._accuracy import as_measure, needs_quantiles
 from sktime_stability.vintages._panel import PANDAS_MTYPES
 from sktime_stability.vintages._splitter import check_splitter
 
@@ -55,7 +56,8 @@ class ParetoSearchCV(BaseForecaster):
     param_grid : dict or list of dict
         The values to try for each parameter, as in ``ForecastingGridSearchCV``.
     accuracy, stability, max_accuracy_loss, rule
-        The metrics and the choice, as in :func:`pareto_select`.
+        The metrics and the choice, as in :func:`pareto_select`. The backtest keeps the
+        quantiles that they need.
     refit : bool, default=True
         Whether to fit the choice on all the data, which ``predict`` needs.
     strategy, refit_every, backend, backend_params, progress
@@ -169,6 +171,7 @@ class ParetoSearchCV(BaseForecaster):
             y,
             self.cv,
             X,
+            alpha=self._quantile_levels() or None,
             **{name: getattr(self, name) for name in options},
         )
         selection = pareto_select(
@@ -196,6 +199,10 @@ class ParetoSearchCV(BaseForecaster):
             )
         return self
 
+    def _quantile_levels(self) -> list[float]:
+        metrics = filter(needs_quantiles, read_pair(self.accuracy, self.stability))
+        return [level for m in metrics for level in as_measure(m).quantile_levels]
+
     def _candidate(self, params: dict[str, Any]) -> BaseForecaster:
         # Nested settings would otherwise be written into the grid's own estimators.
         own = {k: v.clone() if hasattr(v, "clone") else v for k, v in params.items()}
@@ -215,6 +222,12 @@ class ParetoSearchCV(BaseForecaster):
 
     def _predict_quantiles(self, fh: Any, X: Any, alpha: list[float]) -> Any:
         return self._best.predict_quantiles(plain_horizon(fh), X=X, alpha=alpha)
+
+    def _predict_var(self, fh: Any, X: Any = None, cov: bool = False) -> Any:
+        return self._best.predict_var(plain_horizon(fh), X=X, cov=cov)
+
+    def _predict_proba(self, fh: Any, X: Any, marginal: bool = True) -> Any:
+        return self._best.predict_proba(plain_horizon(fh), X=X, marginal=marginal)
 
     def _update(
         self, y: Any, X: Any = None, update_params: bool = True

@@ -16,6 +16,7 @@ from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.performance_metrics._call import Call, Outcome
 from sktime_stability.performance_metrics._change import MeanAbsoluteScaledChange
 from sktime_stability.performance_metrics._comparison import documented
+from sktime_stability.performance_metrics._decision import BaseDecisionMetric
 from sktime_stability.performance_metrics._paths import Congruence
 from sktime_stability.vintages._accuracy import as_measure, needs_quantiles, read_metric
 from sktime_stability.vintages._basis import Basis
@@ -31,7 +32,10 @@ def as_loss(metric: Any, values: Any) -> Any:
 
 
 def read_pair(accuracy: Any, stability: Any) -> tuple[Any, BaseVintageMetric]:
-    """An accuracy and a stability metric, by default MASE and MASC of one period."""
+    """An accuracy and a stability metric, by default MASE and MASC of one period.
+
+    Profit or inventory cost can stand for accuracy.
+    """
     sp = getattr(accuracy, "sp", getattr(stability, "sp", 1))
     accuracy = read_metric(
         MeanAbsoluteScaledError(sp=sp) if accuracy is None else accuracy
@@ -39,16 +43,20 @@ def read_pair(accuracy: Any, stability: Any) -> tuple[Any, BaseVintageMetric]:
     stability = read_metric(
         MeanAbsoluteScaledChange(sp=sp) if stability is None else stability
     )
-    if not isinstance(stability, BaseVintageMetric):
+    if not isinstance(stability, BaseVintageMetric) or _is_decision(stability):
         raise TypeError(
-            "stability must be one of sktime_stability.performance_metrics, such as "
-            f"MeanAbsoluteScaledChange(), not {stability!r}."
+            "stability must be one of sktime_stability.performance_metrics that measure "
+            f"revisions, such as MeanAbsoluteScaledChange(), not {stability!r}."
         )
-    if getattr(accuracy, "depth", 0) != 0:
+    if getattr(accuracy, "depth", 0) != 0 and not _is_decision(accuracy):
         raise TypeError(
             f"accuracy must compare with actuals, as MASE does, but is {accuracy!r}."
         )
     return accuracy, stability
+
+
+def _is_decision(metric: Any) -> bool:
+    return isinstance(metric, BaseDecisionMetric)
 
 
 @documented
@@ -100,10 +108,10 @@ class AccuracyStabilityScore(BaseVintageMetric):
 
     def __post_init__(self) -> None:
         check_number("weight", self.weight, 0, 1)
-        if any(needs_quantiles(part) for part in self._parts):
+        if any(needs_quantiles(part) or _is_decision(part) for part in self._parts):
             raise TypeError(
                 "AccuracyStabilityScore blends metrics of point forecasts. To trade off "
-                "those of quantiles, use ParetoSearchCV or pareto_select."
+                "those of quantiles or decisions, use ParetoSearchCV or pareto_select."
             )
         super().__post_init__()
         needs_history = any(part.get_tag("requires-y-train") for part in self._parts)

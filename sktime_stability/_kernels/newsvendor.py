@@ -1,0 +1,59 @@
+"""One sale, whose order can be revised at a cost each time its forecast is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels.arrays import Floats, Ints
+
+STRATEGIES = ("myopic", "anticipation", "procrastination")
+
+
+class Prices(NamedTuple):
+    """What a unit sells for and costs, and the extra for adding or cancelling one later."""
+
+    price: float
+    cost: float
+    premium: float
+    fee: float
+
+    @property
+    def levels(self) -> Floats:
+        """The levels of a first order, a rise, a cut, and the median.
+
+        A rise to a level of 0 or less, or a cut to one of 1 or more, never pays.
+        """
+        extras = np.array([0.0, -self.premium, self.fee])
+        return np.append((self.price - self.cost + extras) / self.price, 0.5)
+
+    def profit(self, order: Floats, revision_cost: Floats, demand: Floats) -> Floats:
+        """Sales, less the cost of the final order and of getting to it."""
+        sold = np.minimum(order, demand)
+        return self.price * sold - self.cost * order - revision_cost
+
+
+def decide(
+    quantiles: Floats, starts: Ints, prices: Prices, strategy: str
+) -> tuple[Floats, Floats]:
+    """The final order of each run of forecasts, and what its revisions cost.
+
+    `quantiles` has a column for each of `Prices.levels`.
+    """
+    first, floor, ceiling, median = np.maximum(quantiles, 0.0).T
+    count, opening = np.diff(starts), starts[:-1]
+    order, paid = first[opening], np.zeros(len(count))
+    revised = np.flatnonzero(count > 1)
+    if strategy != "myopic":
+        order[revised] = median[opening[revised]] if strategy == "anticipation" else 0.0
+    for turn in range(1, count.max(initial=0)):
+        revised = revised[count[revised] > turn]
+        rows, old = opening[revised] + turn, order[revised]
+        new = np.clip(old, floor[rows], ceiling[rows])
+        if strategy != "myopic":
+            early = median[rows] if strategy == "anticipation" else old
+            new = np.where(count[revised] > turn + 1, early, new)
+        paid[revised] += np.maximum(
+            prices.premium * (new - old), prices.fee * (old - new)
+        )
+        order[revised] = new
+    return order, paid

@@ -1,0 +1,90 @@
+"""How far demand may exceed a forecast, judged by the errors known when it was made."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.order_statistics import range_quantiles
+
+SOURCES = ("none", "normal", "pooled", "own", "quantiles")
+NONE, NORMAL, POOLED, OWN, QUANTILES = range(len(SOURCES))
+
+
+class Record(NamedTuple):
+    """Forecasts of one kind, such as sums of three steps, by series and origin.
+
+    `error` is actual minus forecast, and is known from the time `due`. `scale` and
+    `guess`, a first guess at the errors' variance, are known at the origin.
+    """
+
+    series: Ints
+    origin: Ints
+    due: Ints
+    error: Floats
+    scale: Floats
+    guess: Floats
+
+
+def errors_needed(levels: Floats) -> int:
+    """The fewest errors whose own quantiles are used: enough to put one beyond each level."""
+    return max(10, int(np.ceil(1 / np.minimum(levels, 1 - levels).min() - 1e-9)))
+
+
+def error_quantiles(record: Record, levels: Floats, asked: Mask) -> tuple[Floats, Ints]:
+    """Quantiles of the error of each `asked` forecast, and which of `SOURCES` gave them."""
+    series, origin, scale, guess = (
+        values[asked]
+        for values in (record.series, record.origin, record.scale, record.guess)
+    )
+    seen = ~np.isnan(record.error)
+    error, due, needed = record.error[seen], record.due[seen], errors_needed(levels)
+    starts = np.searchsorted(record.series[seen], np.arange(record.series[-1] + 2))
+    low = starts[series]
+    high = runs.search(due, low, starts[series + 1], origin + 1)
+
+    result = np.empty((len(series), len(levels)))
+    own = high - low >= needed
+    result[own] = range_quantiles(error, low[own], high[own], levels)
+
+    rest = np.flatnonzero(~own)
+    pool = _pooled(error, due, record.scale[seen], origin[rest], levels)
+    result[rest] = np.where(scale[rest, None] > 0, scale[rest, None] * pool, np.nan)
+    source = np.where(own, OWN, POOLED)
+
+    rest = rest[np.isnan(result[rest, 0])]
+    # The guess counts as one error, so the real ones soon outweigh it.
+    count = high[rest] - low[rest] + ~np.isnan(guess[rest])
+    squares = runs.range_sums(error**2, low[rest], high[rest])
+    variance = (squares + np.nan_to_num(guess[rest])) / np.where(count, count, np.nan)
+    result[rest] = np.sqrt(variance)[:, None] * ndtri(levels)
+    source[rest] = np.where(count, NORMAL, NONE)
+    return result, source
+
+
+def _pooled(
+    error: Floats, due: Ints, scale: Floats, origin: Ints, levels: Floats
+) -> Floats:
+    """Quantiles of all series' scaled errors known at each origin; NaN if too few."""
+    times, time = np.unique(origin, return_inverse=True)
+    usable = np.flatnonzero(scale > 0)
+    usable = usable[np.argsort(due[usable], kind="stable")]
+    count = np.searchsorted(due[usable], times, side="right")
+    enough = count >= errors_needed(levels)
+    result = np.full((len(times), len(levels)), np.nan)
+    result[enough] = range_quantiles(
+        error[usable] / scale[usable], 0 * count[enough], count[enough], levels
+    )
+    return result[time]
+
+
+def summed_margin(total: Floats, squares: Floats, correlation: float) -> Floats:
+    """A sum's quantile less its forecast, from the sums of its terms' and of their squares.
+
+    It is exact for normal terms, each pair of which has this correlation.
+    """
+    return np.sign(total) * np.sqrt(
+        (1 - correlation) * squares + correlation * total**2
+    )

@@ -1,0 +1,119 @@
+"""The forecasts of the items that are stocked, and the tables that report on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import check_choice, warn
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.quantiles import Quantiles
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._groups import group_by
+from sktime_stability.vintages._panel import join_levels, name_series
+from sktime_stability.vintages._scoring import _on_shared_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Vintages without their totals."""
+
+    basis: Basis
+    forecasts: Mapping[str, Floats]
+    quantiles: Mapping[str, Quantiles]
+
+    @classmethod
+    def read(cls, vintages: Vintages, use_quantiles: bool) -> "Items":
+        if not isinstance(vintages, Vintages):
+            raise TypeError(
+                f"Pass Vintages, not {type(vintages).__name__}. Make them with "
+                "Vintages.from_frame(table, history) or backtest(...)."
+            )
+        forecasts, basis = unpack(vintages)
+        quantiles = unpack_quantiles(vintages) if use_quantiles else {}
+        is_item = basis.tree.is_item[basis.layout.series]
+        if is_item.all():
+            return cls(basis, forecasts, quantiles)
+        if not is_item.any():
+            raise ValueError(
+                "Every series is a '__total', and totals are not stocked. Add the items."
+            )
+        basis, rows = basis.take(np.flatnonzero(is_item))
+        return cls(
+            basis,
+            {name: values[rows] for name, values in forecasts.items()},
+            {name: q._replace(values=q.values[rows]) for name, q in quantiles.items()},
+        )
+
+    def shared(self) -> tuple["Items", Ints]:
+        """Blank what any model lacks for all, as scores do. Also returns each one's gaps."""
+        whole = group_by(self.basis, [])[0]
+        values, n_missing = _on_shared_rows(self.basis, self.forecasts, whole)
+        forecasts = dict(zip(self.forecasts, values, strict=True))
+        return replace(self, forecasts=forecasts), n_missing
+
+    def by_time(self, series: Ints, time: Ints, name: str) -> pd.Index:
+        """An index of series and a time."""
+        keys = self.basis.keys
+        times = [self.basis.clock.decode(time)]
+        return join_levels(keys, series, times, [*keys.names, name])
+
+    def by_series(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """A table of the series that have forecasts, from values for every key."""
+        layout = self.basis.layout
+        return pd.DataFrame(columns, self.basis.keys).iloc[
+            layout.series[layout.is_last]
+        ]
+
+
+def check_by(by: str | None) -> None:
+    """Check how a table is to be broken down."""
+    if by is not None:
+        check_choice("by", by, ["series", "target"])
+
+
+def in_common(decisions: Mapping[str, Floats], what: str) -> dict[str, Floats]:
+    """Keep the decisions that all models can make, so that they face the same demand.
+
+    A model that can make none takes none away.
+    """
+    gaps = [np.isnan(v).reshape(len(v), -1).any(axis=1) for v in decisions.values()]
+    partial = [own for own in gaps if not own.all()]
+    if not partial:
+        raise ValueError(no_decision(what))
+    lacking = np.any(partial, axis=0)
+    return {name: np.where(lacking, np.nan, v.T).T for name, v in decisions.items()}
+
+
+def no_decision(what: str) -> str:
+    """Say why forecasts lead to nothing."""
+    return (
+        f"No model has {what}. That needs forecasts, and a measure of their uncertainty: "
+        "quantiles, or actuals from before the origin. Pass history=... to "
+        "Vintages.from_frame."
+    )
+
+
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table from each model's."""
+    return pd.concat(tables, names=["model"])
+
+
+def summary(tables: Mapping[str, pd.DataFrame], **counts: Any) -> pd.DataFrame:
+    """Each model's mean over its series, with a column for each count that is not all 0."""
+    empty = np.all([table.isna().all(axis=1) for table in tables.values()], axis=0)
+    if empty.any():
+        keys = next(iter(tables.values())).index
+        warn(
+            f"Series {name_series(keys, np.flatnonzero(empty))} is left out, and counted in "
+            "the column n_left_out: no order of its meets an actual. It needs more origins, "
+            "history or steps of the horizon."
+        )
+    counts["n_left_out"] = empty.sum()
+    means = pd.DataFrame({name: table.mean() for name, table in tables.items()}).T
+    shown = {name: count for name, count in counts.items() if np.any(count)}
+    return means.rename_axis("model").assign(**shown)

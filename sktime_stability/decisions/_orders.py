@@ -1,0 +1,190 @@
+"""The order for a service level and a lead time."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels.inventory import order_size
+from sktime_stability._kernels.safety import SOURCES
+from sktime_stability.decisions._items import Items, no_decision, stacked
+from sktime_stability.performance_metrics._stocking import Levels, Policy, Stocking
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._demand import Demand
+from sktime_stability.vintages._panel import name_series
+
+
+def plan(items: Items, policy: Policy) -> tuple[Stocking, dict[str, Levels]]:
+    """Each model's order-up-to levels."""
+    if policy.correlation is not None and not items.quantiles:
+        raise ValueError(
+            "correlation is for adding up the models' quantiles, and none are in use. "
+            "Drop it: earlier errors are summed as they fell."
+        )
+    stocking = Stocking(policy, Demand(items.basis))
+    wanted = np.array([policy.service_level])
+    own = {name: q.at(wanted)[:, 0] for name, q in items.quantiles.items()}
+    levels = {
+        name: stocking.levels(values, own.get(name))
+        for name, values in items.forecasts.items()
+    }
+    if all(np.isnan(one.level).all() for one in levels.values()):
+        hint = " To add up quantiles over several steps, pass correlation=..."
+        raise ValueError(no_decision("an order") + (hint if own else ""))
+    return stocking, levels
+
+
+def order_up_to(
+    vintages: Vintages,
+    service_level: float = 0.95,
+    lead_time: int = 0,
+    *,
+    review_period: int | None = None,
+    use_quantiles: bool = True,
+    correlation: float | None = None,
+) -> pd.DataFrame:
+    """Give the level to order up to at each origin: a quantile of demand until the next arrives.
+
+    It is the forecast summed over the lead time and the review period, plus a safety stock:
+    a quantile of the errors of such sums that were known at the origin. Totals of a
+    hierarchy are left out.
+
+    Parameters
+    ----------
+    vintages : Vintages
+    service_level : float, default=0.95
+        The chance of meeting all demand until the next order arrives.
+    lead_time : int, default=0
+        The whole periods that pass before an order arrives. With 0, it serves the period
+        after its origin.
+    review_period : int, optional
+        The periods between orders; by default, those to the series' next origin.
+    use_quantiles : bool, default=True
+        Whether a model's own quantiles replace its errors, where an order covers one
+        period or `correlation` is given.
+    correlation : float, optional
+        The correlation between the errors of any two steps, from 0 to 1, with which
+        quantiles are added up as normal ones would be. Only 1 gives their plain sum.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each model, series and origin: the ``review_period``, the summed ``forecast``,
+        the ``safety_stock``, and the ``level``, which is their sum but never below 0.
+        ``source`` says where the safety stock is from: the model's "quantiles"; the
+        series' "own" errors; if it has few, all series' scaled errors, "pooled"; if those
+        are few too, a "normal" distribution; or "none". The level is NaN then, and where a
+        forecast is missing.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.decisions import order_up_to
+    >>> table = pd.DataFrame({"unique_id": ["tea"], "cutoff": 0, "ds": 1, "ses": 2752.0})
+    >>> table["ses-lo-80"], table["ses-hi-80"] = 2125.58, 3378.42  # an SD of 488.80
+    >>> order_up_to(Vintages.from_frame(table), 0.85)["level"].round().tolist()
+    [3259.0]
+    """
+    items = Items.read(vintages, use_quantiles)
+    policy = Policy(service_level, lead_time, review_period, correlation)
+    return stacked(_tables(items, policy))
+
+
+def _tables(items: Items, policy: Policy) -> dict[str, pd.DataFrame]:
+    stocking, levels = plan(items, policy)
+    layout = items.basis.layout
+    index = items.by_time(layout.series, layout.origin, "origin")
+    return {
+        name: pd.DataFrame(
+            {
+                "review_period": stocking.review,
+                "forecast": own.forecast,
+                "safety_stock": own.safety_stock,
+                "level": own.level,
+                "source": pd.Categorical.from_codes(own.source, SOURCES),
+            },
+            index,
+        )
+        for name, own in levels.items()
+    }
+
+
+def next_orders(
+    vintages: Vintages,
+    service_level: float = 0.95,
+    lead_time: int = 0,
+    *,
+    position: Any = 0.0,
+    review_period: int | None = None,
+    use_quantiles: bool = True,
+    correlation: float | None = None,
+) -> pd.DataFrame:
+    """Give the order to place at each series' newest origin.
+
+    Parameters
+    ----------
+    vintages, service_level, lead_time, review_period, use_quantiles, correlation
+        As in :func:`order_up_to`.
+    position : float, or Series or dict by series, default=0.0
+        The stock on hand and on order.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The newest rows of :func:`order_up_to`, with the ``position`` and the ``order``
+        that brings it up to the level.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.decisions import next_orders
+    >>> sales = pd.DataFrame({"unique_id": "tea", "ds": range(3), "y": [10, 12, 10]})
+    >>> table = pd.DataFrame({"unique_id": "tea", "cutoff": 2, "ds": [3, 4], "ets": 11.0})
+    >>> vintages = Vintages.from_frame(table, sales)
+    >>> next_orders(vintages, 0.9, 1, position={"tea": 15})["order"].round(1).tolist()
+    [10.6]
+    """
+    items = Items.read(vintages, use_quantiles)
+    policy = Policy(service_level, lead_time, review_period, correlation)
+    layout, keys = items.basis.layout, items.basis.keys
+    series = layout.series[layout.is_last]
+    held = _read_position(position, keys[series])
+    tables = {}
+    for name, table in _tables(items, policy).items():
+        order = order_size(table["level"].to_numpy()[layout.is_last], held)
+        tables[name] = table[layout.is_last].assign(position=held, order=order)
+        if (lacking := np.isnan(order)).any():
+            warn(
+                f"{name!r} has no order for series {name_series(keys, series[lacking])}: "
+                "the newest origin lacks a forecast that it needs, or any past actuals."
+            )
+    return stacked(tables)
+
+
+def _read_position(position: Any, keys: pd.Index) -> np.ndarray:
+    if not isinstance(position, Real | Mapping | pd.Series):
+        raise TypeError(
+            "position must be a number, or a Series or dict by series, not "
+            f"{type(position).__name__}."
+        )
+    given = pd.Series(position, keys if isinstance(position, Real) else None)
+    if given.index.has_duplicates:
+        raise ValueError(
+            f"position has series {given.index[given.index.duplicated()][0]!r} more "
+            "than once. Sum the duplicates."
+        )
+    held = np.full(len(keys), np.nan)
+    if given.index.nlevels == keys.nlevels:
+        numbers = pd.to_numeric(given, errors="coerce").reindex(keys)
+        held = numbers.to_numpy(float, na_value=np.nan)
+    if len(lacking := np.flatnonzero(~np.isfinite(held))):
+        raise ValueError(
+            f"position has no number for series {name_series(keys, lacking)}. Give one for "
+            "each, with 0 for none in stock."
+        )
+    return held

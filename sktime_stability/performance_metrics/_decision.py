@@ -1,0 +1,115 @@
+"""What the metrics of decisions share: they need a whole run, with its real origins."""
+
+from copy import copy
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.cells import Cells, Ratio
+from sktime_stability._kernels.layout import Layout
+from sktime_stability.performance_metrics._base import BaseVintageMetric
+from sktime_stability.performance_metrics._call import Call, Outcome, _CallBasis
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, Scores
+from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._token import Ledger, Token
+
+
+class Results(NamedTuple):
+    """Money and demand in each period that counts, and a row of the period's forecasts."""
+
+    row: Ints
+    money: Floats
+    demand: Floats
+
+
+class BaseDecisionMetric(BaseVintageMetric):
+    """The money, in `_results`, that acting on each vintage in turn makes or costs."""
+
+    whole_run = True
+    # In evaluate, the first and last time that each fold saw of each series.
+    _windows: Ints | None = None
+
+    @property
+    def depth(self) -> None:
+        return None
+
+    def _variant(self) -> list[str]:
+        shared = ("multioutput", "multilevel", "by_index")
+        return [
+            f"{name}{getattr(self, name)}"
+            for name, default in self.get_param_defaults().items()
+            if name not in shared and getattr(self, name) != default
+        ]
+
+    def _results(self, values: Floats, basis: Basis) -> Results:
+        raise NotImplementedError
+
+    def _of_call(self, values: Floats, basis: _CallBasis) -> Results:
+        """The results of forecasts that came from sktime, with numbers for origins."""
+        layout, first_seen = basis.layout, None
+        if self._windows is None:
+            origin = layout.target[layout.starts[:-1]] - 1
+        else:
+            first_seen, origin = self._windows[layout.origin, :, layout.series].T
+        actual = basis.actual
+        if (history := basis.history) is not None:
+            found = history.find(layout.series, layout.target, layout.starts)
+            actual = np.where(
+                np.isnan(actual), runs.take(history.values[:, 0], found), actual
+            )
+        dated = Layout(layout.series, origin, layout.starts, layout.target)
+        return self._results(
+            values, Basis(basis.keys, dated, basis.clock, history, actual, first_seen)
+        )
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's vintages. ``Vintages.score`` calls this."""
+        if isinstance(basis, _CallBasis):
+            row, money, demand = self._of_call(values, basis)
+        else:
+            row, money, demand = self._results(values, basis)
+        plan, layout = groups.plan(), basis.layout
+        if len(row) == 0:
+            return plan.average(Ratio(np.full(plan.cells.n, np.nan)))
+        # A series' value goes to its last origin, the first to know the whole run.
+        last = runs.spread(layout.series_starts[1:] - 1, layout.series_rows)
+        unit = row if groups.per_row else last[row]
+        cell = unit if plan.cells.of_run is None else plan.cells.of_run[unit]
+        weight = None if groups.weight is None else groups.weight[row]
+        cells = Cells(np.arange(len(row) + 1), cell, weight, plan.cells.n)
+        scale = cells.mean(demand) if self.scaled else 1.0
+        return plan.average(Ratio(cells.mean(money), scale))
+
+    def _score_direct(self, call: Call, given: Any) -> Outcome:
+        if given is None or (isinstance(given, list) and not given):
+            return call.score(self, [])
+        return super()._score_direct(call, given)
+
+    def _score_fold(self, call: Call, token: Token, ledger: Ledger) -> Outcome:
+        folds = ledger.claim(("demand", self.name), token.fold)
+        past, forecast = call._history, call.forecast
+        if past is None or call._actual is None:
+            raise ValueError("it needs both y_true and y_train.")
+        window = past.time[[past.starts[:-1], past.starts[1:] - 1]]
+        seen = [replace(forecast, values=call._actual), past]
+        if token.fold - 1 in folds:
+            # Only the newest fold keeps the values, so memory follows the data.
+            earlier, panel = folds[token.fold - 1]
+            seen.append(panel.on(forecast.keys, forecast.clock, "An earlier fold"))
+            folds[token.fold - 1] = earlier, None
+        folds[token.fold] = (forecast.keys, window), reduce(Panel.union, seen)
+        metric = copy(self)
+        if token.is_last:
+            call._history = folds[token.fold][1]
+            metric._windows = np.stack(
+                [
+                    window[:, keys.get_indexer(forecast.keys)]
+                    for (keys, window), _ in folds.values()
+                ]
+            )
+        return BaseVintageMetric._score_fold(metric, call, token, ledger)

@@ -1,0 +1,111 @@
+"""The profit of ordering on a model's forecasts."""
+
+from typing import Any
+
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.newsvendor import Prices
+from sktime_stability.performance_metrics._call import Call
+from sktime_stability.performance_metrics._comparison import documented
+from sktime_stability.performance_metrics._decision import BaseDecisionMetric, Results
+from sktime_stability.performance_metrics._quantile import BaseQuantileMetric
+from sktime_stability.performance_metrics._selling import Vendor
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._demand import Demand
+
+
+@documented
+class NewsvendorProfit(BaseDecisionMetric, BaseQuantileMetric):
+    """The profit on a target of ordering on its forecasts, and revising at a cost.
+
+    It is the profit of :func:`~sktime_stability.decisions.newsvendor`, so higher is
+    better. It describes a whole run, so ``evaluate`` reports it at the last fold, with NaN
+    before. In a direct call, ``y_train`` has the actuals of the targets before `y_pred`'s.
+
+    Parameters
+    ----------
+    price, cost : float
+    premium, fee : float, default=0.0
+    strategy : {"myopic", "anticipation", "procrastination"}, default="myopic"
+        As in ``newsvendor``.
+    use_quantiles : bool, default=True
+        Whether to order on the models' quantiles. If False, it takes point forecasts,
+        and adds quantiles of their earlier errors.
+    scaled : bool, default=False
+        Whether to divide by the series' mean demand, so that all series count alike.
+    %(sktime)s
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability.performance_metrics import NewsvendorProfit
+    >>> old, new = (pd.DataFrame({("y", 0.4): [q], ("y", 0.6): [q]}) for q in (6.0, 9.0))
+    >>> profit = NewsvendorProfit(price=10, cost=5, premium=1, fee=1)
+    >>> float(profit(pd.Series([8.0]), new, y_pred_benchmark=old))  # 8 * 10 - 9 * 5 - 3
+    32.0
+    """
+
+    _tags = {"lower_is_better": False}
+
+    def __init__(
+        self,
+        price: float,
+        cost: float,
+        *,
+        premium: float = 0.0,
+        fee: float = 0.0,
+        strategy: str = "myopic",
+        use_quantiles: bool = True,
+        scaled: bool = False,
+        multioutput: Any = "uniform_average",
+        multilevel: str = "uniform_average",
+        by_index: bool = False,
+    ) -> None:
+        self.price = price
+        self.cost = cost
+        self.premium = premium
+        self.fee = fee
+        self.strategy = strategy
+        self.use_quantiles = use_quantiles
+        self.scaled = scaled
+        super().__init__(multioutput, multilevel, by_index)
+
+    def __post_init__(self) -> None:
+        prices = Prices(self.price, self.cost, self.premium, self.fee)
+        self._vendor = Vendor(prices, self.strategy)
+        super().__post_init__()
+        self.set_tags(**{"requires-y-train": True})
+        if not self.use_quantiles:
+            self.set_tags(**{"scitype:y_pred": "pred"})
+
+    @property
+    def alpha(self) -> list[float]:
+        """The levels that it orders on, which ``evaluate`` asks the forecaster for."""
+        return self._vendor.levels.tolist()
+
+    @property
+    def quantile_levels(self) -> Floats:
+        """The levels that it needs, in rising order. Absent if it takes points."""
+        if not self.use_quantiles:
+            raise AttributeError("With use_quantiles=False, it takes no quantiles.")
+        return self._vendor.levels
+
+    def _variant(self) -> list[str]:
+        return [f"price{self.price}", f"cost{self.cost}", *super()._variant()]
+
+    def _call(self, *args: Any) -> Call:
+        return super()._call(*args) if self.use_quantiles else Call(*args)
+
+    def _results(self, values: Floats, basis: Basis) -> Results:
+        demand = Demand(basis)
+        if not self.use_quantiles:
+            values = demand.quantiles(values, self._vendor.levels)
+        sales = self._vendor.sell(values, demand)
+        return Results(sales.row, sales.profit, sales.demand)
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Give parameters for sktime's estimator checks."""
+        return [
+            {"price": 10, "cost": 4, "premium": 1, "fee": 1},
+            {"price": 2, "cost": 1, "strategy": "anticipation", "use_quantiles": False},
+        ]
