@@ -1,5 +1,6 @@
 """One sale, whose order can be revised at a cost each time its forecast is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,13 +34,13 @@ class Prices(NamedTuple):
 
 
 def decide(
-    quantiles: Floats, starts: Ints, prices: Prices, strategy: str
+    quantiles: Sequence[Floats], starts: Ints, prices: Prices, strategy: str
 ) -> tuple[Floats, Floats]:
     """The final order of each run of forecasts, and what its revisions cost.
 
-    `quantiles` has a column for each of `Prices.levels`.
+    `quantiles` has an array for each of `Prices.levels`, none below 0.
     """
-    first, floor, ceiling, median = np.maximum(quantiles, 0.0).T
+    first, floor, ceiling, median = quantiles
     count, opening = np.diff(starts), starts[:-1]
     order, paid = first[opening], np.zeros(len(count))
     revised = np.flatnonzero(count > 1)
@@ -48,7 +49,7 @@ def decide(
     for turn in range(1, count.max(initial=0)):
         revised = revised[count[revised] > turn]
         rows, old = opening[revised] + turn, order[revised]
-        new = np.clip(old, floor[rows], ceiling[rows])
+        new = np.minimum(np.maximum(old, floor[rows]), ceiling[rows])
         if strategy != "myopic":
             early = median[rows] if strategy == "anticipation" else old
             new = np.where(count[revised] > turn + 1, early, new)

@@ -1,9 +1,13 @@
-"""Quantiles of many overlapping ranges of one array, without sorting each."""
+"""Quantiles of many overlapping ranges of one array."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+
+# Up to this many values for each level, sorting a range is the quicker way.
+_SHORT = 150
 
 
 def range_quantiles(values: Floats, low: Ints, high: Ints, levels: Floats) -> Floats:
@@ -14,22 +18,33 @@ def range_quantiles(values: Floats, low: Ints, high: Ints, levels: Floats) -> Fl
     """
     result = np.empty((len(low), len(levels)))
     for part in runs.slices(len(low)):
-        first, size = low[part].min(), (high[part] - low[part])[:, None]
-        place = np.clip((size + 1) * levels - 1, 0, size - 1)
+        first, size = low[part].min(), high[part] - low[part]
+        place = np.clip((size[:, None] + 1) * levels - 1, 0, size[:, None] - 1)
         below = place.astype(np.int64)
-        ranks = np.stack([below, np.minimum(below + 1, size - 1)])
-        bounds = (edge[part, None] - first for edge in (low, high))
-        lower, upper = _kth_smallest(values[first : high[part].max()], ranks, *bounds)
+        ranks = np.stack([below, np.minimum(below + 1, size[:, None] - 1)])
+        find = _by_sorting if size.max() <= _SHORT * len(levels) else _by_bits
+        own = values[first : high[part].max()]
+        lower, upper = find(own, ranks, low[part] - first, size)
         result[part] = lower + (place - below) * (upper - lower)
     return result
 
 
-def _kth_smallest(values: Floats, k: Ints, *bounds: Ints) -> Floats:
-    """Find each answer's rank among all the values, bit by bit: a wavelet matrix."""
+def _by_sorting(values: Floats, k: Ints, low: Ints, size: Ints) -> Floats:
+    """The k-th smallest of each range, sorting all those of one size together."""
+    found, by_size = np.empty(k.shape), np.argsort(size, kind="stable")
+    for same in np.split(by_size, np.flatnonzero(np.diff(size[by_size])) + 1):
+        table = sliding_window_view(values, size[same[0]])[low[same]]
+        table.sort(axis=1)
+        found[:, same] = table[:, k[:, same[0]]].swapaxes(0, 1)
+    return found
+
+
+def _by_bits(values: Floats, k: Ints, low: Ints, size: Ints) -> Floats:
+    """The same in n log n for any size: a wavelet matrix finds each rank bit by bit."""
     order = np.argsort(values)
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
-    (low, high), found = bounds, np.zeros_like(k)
+    low, high, found = low[:, None], (low + size)[:, None], np.zeros_like(k)
     for bit in reversed(range((len(values) - 1).bit_length())):
         is_set = rank & (1 << bit) > 0
         n_clear = np.concatenate([[0], np.cumsum(~is_set)])

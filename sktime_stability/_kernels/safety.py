@@ -35,22 +35,29 @@ def errors_needed(levels: Floats) -> int:
 
 def error_quantiles(record: Record, levels: Floats, asked: Mask) -> tuple[Floats, Ints]:
     """Quantiles of the error of each `asked` forecast, and which of `SOURCES` gave them."""
-    series, origin, scale, guess = (
-        values[asked]
-        for values in (record.series, record.origin, record.scale, record.guess)
+    series, scale, guess = (
+        record.series[asked],
+        record.scale[asked],
+        record.guess[asked],
     )
     seen = ~np.isnan(record.error)
-    error, due, needed = record.error[seen], record.due[seen], errors_needed(levels)
-    starts = np.searchsorted(record.series[seen], np.arange(record.series[-1] + 2))
-    low = starts[series]
-    high = runs.search(due, low, starts[series + 1], origin + 1)
+    error, needed = record.error[seen], errors_needed(levels)
+    # Times become turns: the number of the first origin that is no earlier.
+    origins = np.unique(record.origin)
+    turn, due = (
+        np.searchsorted(origins, t) for t in (record.origin[asked], record.due[seen])
+    )
+    width = len(origins) + 1
+    place = record.series[seen] * width + due
+    low = np.searchsorted(place, series * width)
+    high = np.searchsorted(place, series * width + turn, side="right")
 
     result = np.empty((len(series), len(levels)))
     own = high - low >= needed
     result[own] = range_quantiles(error, low[own], high[own], levels)
 
     rest = np.flatnonzero(~own)
-    pool = _pooled(error, due, record.scale[seen], origin[rest], levels)
+    pool = _pooled(error, due, record.scale[seen], turn[rest], levels)
     result[rest] = np.where(scale[rest, None] > 0, scale[rest, None] * pool, np.nan)
     source = np.where(own, OWN, POOLED)
 
@@ -69,7 +76,7 @@ def _pooled(
 ) -> Floats:
     """Quantiles of all series' scaled errors known at each origin; NaN if too few."""
     times, time = np.unique(origin, return_inverse=True)
-    usable = np.flatnonzero(scale > 0)
+    usable = np.flatnonzero((scale > 0) & (due <= times.max(initial=-1)))
     usable = usable[np.argsort(due[usable], kind="stable")]
     count = np.searchsorted(due[usable], times, side="right")
     enough = count >= errors_needed(levels)

@@ -60,7 +60,11 @@ def make_two_forecasters(
     is_up = rng.random((n_periods, 1)) < 0.5
     target, mean = time[_N_EARLIER:, None], mean[_N_EARLIER:, None]
 
-    columns = {"ds": target.repeat(3, axis=1), "cutoff": target - np.arange(1, 4)}
+    columns: dict[str, np.ndarray] = {
+        "ds": target.repeat(3, axis=1),
+        "cutoff": target - np.arange(1, 4),
+    }
+    columns["y"] = history["y"].to_numpy()[_N_EARLIER:].repeat(3)
     for model, biases in _BIASES.items():
         columns[model] = mean + _SD * np.where(is_up, 0.5, -0.5) * biases
         for level in levels.tolist():

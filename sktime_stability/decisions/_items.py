@@ -10,6 +10,7 @@ import pandas as pd
 from sktime_stability._checks import check_choice, warn
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.quantiles import Quantiles
+from sktime_stability.performance_metrics._selling import rows_with_gaps
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack, unpack_quantiles
@@ -81,11 +82,13 @@ def in_common(decisions: Mapping[str, Floats], what: str) -> dict[str, Floats]:
 
     A model that can make none takes none away.
     """
-    gaps = [np.isnan(v).reshape(len(v), -1).any(axis=1) for v in decisions.values()]
+    gaps = map(rows_with_gaps, decisions.values())
     partial = [own for own in gaps if not own.all()]
     if not partial:
         raise ValueError(no_decision(what))
     lacking = np.any(partial, axis=0)
+    if not lacking.any():
+        return dict(decisions)
     return {name: np.where(lacking, np.nan, v.T).T for name, v in decisions.items()}
 
 

@@ -14,7 +14,7 @@ from sktime_stability.decisions._items import (
     stacked,
     summary,
 )
-from sktime_stability.performance_metrics._selling import Sales, Vendor
+from sktime_stability.performance_metrics._selling import Sales, Vendor, rows_with_gaps
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._demand import Demand
 from sktime_stability.vintages._quantiles import quantiles_at
@@ -76,9 +76,11 @@ def newsvendor(
     check_by(by)
     vendor = Vendor(Prices(price, cost, premium, fee), strategy)
     items = Items.read(vintages, use_quantiles)
-    own = items.quantiles and quantiles_at(items.quantiles, vendor.levels, "newsvendor")
+    own = {}
+    if items.quantiles:
+        own = quantiles_at(items.quantiles, vendor.levels, "newsvendor")
     gapped = {
-        name: np.where(np.isnan(table).any(axis=1), np.nan, items.forecasts[name])
+        name: np.where(rows_with_gaps(table), np.nan, items.forecasts[name])
         for name, table in own.items()
     }
     items, n_missing = replace(items, forecasts={**items.forecasts, **gapped}).shared()

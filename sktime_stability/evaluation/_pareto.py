@@ -1,6 +1,6 @@
 """The models that no other beats on both accuracy and stability, and a choice among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,9 @@ from sktime_stability._checks import check_choice, check_number, some, warn
 from sktime_stability._kernels import pareto
 from sktime_stability.performance_metrics._blend import as_loss, read_pair
 from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._accuracy import as_measure, needs_quantiles
+from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._quantiles import quantiles_at
 
 _TOLERATED_GAPS = 0.05
 
@@ -51,6 +54,19 @@ def check_selection(max_accuracy_loss: float, rule: str) -> None:
         raise ValueError(
             "rule='knee' has no budget. Drop it, or drop max_accuracy_loss."
         )
+
+
+def _n_missing(vintages: Vintages, metrics: Iterable[Any]) -> pd.Series:
+    """How many forecasts each model lacks, or lacks a quantile of that is scored."""
+    gaps = {name: np.isnan(values) for name, values in unpack(vintages)[0].items()}
+    for metric in filter(needs_quantiles, metrics):
+        levels = as_measure(metric).quantile_levels
+        found = quantiles_at(unpack_quantiles(vintages), levels, metric.name)
+        for name in gaps:
+            gaps[name] |= np.isnan(found[name]).any(axis=1) if name in found else True
+    return pd.Series({name: own.sum() for name, own in gaps.items()}).rename_axis(
+        "model"
+    )
 
 
 def pareto_select(
@@ -116,12 +132,13 @@ def pareto_select(
     candidates = vintages.select(
         vintages.models if candidates is None else candidates
     ).models
-    missing = vintages.n_missing
+    missing = _n_missing(vintages, metrics.values())
     # Scoring only these keeps one model's large gaps from hiding cases from the rest.
     allowed = missing[candidates].min() + _TOLERATED_GAPS * len(vintages)
     if len(left_out := missing.index[missing > allowed]):
         warn(
-            f"These models lack too many forecasts to be compared: "
+            "These models lack too many forecasts, or the quantiles that the metrics "
+            "need, to be compared: "
             f"{some(map(repr, left_out), len(left_out))}. See n_missing in the scores."
         )
     # Of models that tie, the one with fewer gaps comes first, and wins.

@@ -7,10 +7,15 @@ import numpy as np
 
 from sktime_stability._checks import check_choice, check_number
 from sktime_stability._kernels import newsvendor
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.newsvendor import Prices
 from sktime_stability._kernels.quantiles import rounded
 from sktime_stability.vintages._demand import Demand
+
+
+def rows_with_gaps(values: Floats) -> Mask:
+    """Whether each row of a vector or table has a NaN. A product beats ``any`` by far."""
+    return np.isnan(values if values.ndim == 1 else values @ np.ones(values.shape[1]))
 
 
 class Sales(NamedTuple):
@@ -60,14 +65,18 @@ class Vendor:
         quantiles = demand.of_items(quantiles)
         rows, starts = demand.basis.layout.by_target
         actual = np.fmax.reduceat(demand.actual[rows], starts[:-1])
-        known = np.flatnonzero(~np.isnan(quantiles).any(axis=1)[rows])
-        rows, starts = rows[known], np.searchsorted(known, starts)
-        actual, starts = actual[np.diff(starts) > 0], np.unique(starts)
+        if (lacking := rows_with_gaps(quantiles)).any():
+            known = np.flatnonzero(~lacking[rows])
+            rows, starts = rows[known], np.searchsorted(known, starts)
+            actual, starts = actual[np.diff(starts) > 0], np.unique(starts)
 
-        wanted = rounded(self.prices.levels)
-        column = np.searchsorted(self.levels, wanted).clip(max=len(self.levels) - 1)
-        table = quantiles[rows[:, None], column]
-        table[:, wanted <= 0], table[:, wanted >= 1] = 0.0, np.inf
+        stored = dict(zip(self.levels.tolist(), quantiles.T, strict=True))
+        table = [
+            np.maximum(stored[level][rows], 0.0)
+            if level in stored
+            else np.broadcast_to(np.inf if level >= 1 else 0.0, len(rows))
+            for level in rounded(self.prices.levels).tolist()
+        ]
         order, paid = newsvendor.decide(table, starts, self.prices, self.strategy)
         profit, last = self.prices.profit(order, paid, actual), rows[starts[1:] - 1]
         sold = ~np.isnan(actual)

@@ -16,7 +16,7 @@ from sktime_stability import (
 )
 from sktime_stability import performance_metrics as pm
 from sktime_stability.decisions import newsvendor, simulate_inventory
-from tests.data import Window, history_of, panel, series, table_of
+from tests.data import Spy, history_of, panel, series, table_of
 from tests.decisions.slow import shop, with_bounds, with_total
 
 CV, MAC = (
@@ -59,25 +59,21 @@ def test_scores_are_those_of_the_simulations(by, scaled):
     ("y", "cv"),
     [
         (series(30), CV),
-        (series(30, index="date"), SlidingWindowSplitter([1, 2, 3], 6, step_length=2)),
+        (series(30, index="date"), SlidingWindowSplitter([1, 2, 3], 16, step_length=2)),
         (panel((24, 20, 22)), CV),
     ],
     ids=["series", "sliding", "panel"],
 )
-def test_evaluate_gives_the_backtests_score_at_the_last_fold(y, cv):
-    model, metrics = NaiveForecaster(), [COST, PROFIT, PROFIT_OF_POINTS]
-    expected = backtest(model, y, cv, alpha=PROFIT.alpha).score(metrics).iloc[0]
-    folds = evaluate(model, TrackOrigins(cv), y, scoring=metrics, error_score="raise")
-    found = folds.filter(like="test_")
-    assert found.iloc[:-1].isna().all(axis=None)
-    for metric in metrics:
-        (column,) = (
-            c
-            for c in found
-            if c.split("_0.")[0].startswith(f"test_{metric.name}")
-            and ("use_q" in c) == ("use_q" in metric.name)
-        )
-        assert found[column].iloc[-1] == pytest.approx(expected[metric.name])
+@pytest.mark.parametrize(
+    "metric", [COST, PROFIT, PROFIT_OF_POINTS], ids=["cost", "profit", "of points"]
+)
+def test_evaluate_gives_the_backtests_score_at_the_last_fold(y, cv, metric):
+    model = NaiveForecaster()
+    expected = backtest(model, y, cv, alpha=PROFIT.alpha).score(metric).iloc[0, 0]
+    folds = evaluate(model, TrackOrigins(cv), y, scoring=metric, error_score="raise")
+    *earlier, last = folds.filter(like="test_").squeeze(axis=1)
+    assert np.isnan(earlier).all()
+    assert last == pytest.approx(expected)
 
 
 def test_a_direct_call_with_earlier_forecasts_is_a_run():
@@ -175,7 +171,7 @@ def test_a_search_scores_what_a_backtest_does(accuracy, stability):
 
 
 def test_a_search_for_profit_needs_quantiles_or_leave_to_do_without():
-    options = {"forecaster": Window(), "cv": CV, "param_grid": {"length": [1, 9]}}
+    options = {"forecaster": Spy(), "cv": CV, "param_grid": {"window": [1, 9]}}
     with pytest.raises(ValueError, match="BacktestIntervals"):
         ParetoSearchCV(**options, accuracy=PROFIT).fit(panel())
     search = ParetoSearchCV(**options, accuracy=PROFIT_OF_POINTS).fit(panel())
@@ -216,3 +212,14 @@ def test_a_model_with_no_forecasts_is_never_chosen():
         assert vintages.score([COST, PROFIT_OF_POINTS]).iloc[1, :2].isna().all()
     with pytest.warns(StabilityWarning, match="lack too many forecasts"):
         assert pareto_select(vintages, COST).best == "m"
+
+
+def test_gaps_in_one_models_quantiles_hide_nothing_from_the_rest():
+    table, history = shop(0)
+    table = with_bounds(table.assign(patchy=table["m"], points=table["m"]), 3)
+    table = with_bounds(table, np.where(table["cutoff"] % 2, np.nan, 3), "patchy")
+    vintages = Vintages.from_frame(table, history)
+    with pytest.warns(StabilityWarning, match="compared: 'patchy', 'points'"):
+        scores = pareto_select(vintages, PROFIT).scores
+    assert scores["accuracy"]["m"] == vintages.select("m").score(PROFIT).iloc[0, 0]
+    assert scores["n_missing"].tolist() == [0, (table["cutoff"] % 2).sum(), len(table)]

@@ -19,12 +19,13 @@ def test_the_worked_order():
     assert order.source == "quantiles"
 
 
+@pytest.mark.parametrize("n", [257, 2049])
 @pytest.mark.parametrize("block", [7, 1 << 15])
-def test_quantiles_of_ranges_are_numpys(block, monkeypatch):
+def test_quantiles_of_ranges_are_numpys(block, n, monkeypatch):
     monkeypatch.setattr(runs, "BLOCK_ROWS", block)
     rng, levels = np.random.default_rng(0), np.array([0.01, 0.3, 0.5, 0.95])
-    values, low = rng.normal(size=257).round(1), rng.integers(0, 257, 200)
-    high = rng.integers(low + 1, 258)
+    values, low = rng.normal(size=n).round(1), rng.integers(0, n, 200)
+    high = rng.integers(low + 1, n + 1)
     expected = [
         np.quantile(values[a:b], levels, method="weibull")
         for a, b in zip(low, high, strict=True)
