@@ -16,11 +16,15 @@ SPEED = {
     "combiners": "combiners.speed",
     "intervals": "intervals.speed",
     "top-down": "reconciliation.speed",
+    "simulations": "simulations.speed",
 }
 QUALITY = {
     "auto": "auto.quality",
     "ensembles": "ensembles.quality",
     "coverage": "intervals.quality",
+    "inventory": "decisions.inventory",
+    "service": "decisions.service",
+    "two-forecasters": "decisions.two_forecasters",
     "mapa": "mapa.quality",
     "reconciliation": "reconciliation.quality",
 }

@@ -19,7 +19,9 @@ from sktime_stability.performance_metrics._extremes import (
     TailScaledChange,
     UnchangedShare,
 )
+from sktime_stability.performance_metrics._inventory_cost import InventoryCost
 from sktime_stability.performance_metrics._paths import Congruence, FlipFlopIndex
+from sktime_stability.performance_metrics._profit import NewsvendorProfit
 from sktime_stability.performance_metrics._relative_difference import (
     MeanRelativeDifference,
 )
@@ -33,12 +35,14 @@ __all__ = [
     "ExcessVolatility",
     "FlipFlopIndex",
     "GaussianChange",
+    "InventoryCost",
     "MeanAbsoluteChange",
     "MeanAbsolutePercentageChange",
     "MeanAbsoluteScaledChange",
     "MeanRelativeDifference",
     "MeanSquaredChange",
     "MeanSquaredScaledChange",
+    "NewsvendorProfit",
     "QuantileExcessVolatility",
     "TailScaledChange",
     "UnchangedShare",
