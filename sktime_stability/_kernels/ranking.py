@@ -30,11 +30,46 @@ def only_peaks(values: Floats, starts: Ints) -> Floats:
     return kept
 
 
+def _rounded(values: Floats) -> Floats:
+    digits, exponent = np.frexp(values)
+    return np.ldexp(np.round(np.ldexp(digits, _BITS)), exponent - _BITS)
+
+
 def rank_rows(losses: Floats) -> Floats:
     """Rank the methods in each row from 1, the best. Ties share their mean rank."""
-    digits, exponent = np.frexp(losses)
-    rounded = np.ldexp(np.round(np.ldexp(digits, _BITS)), exponent - _BITS)
-    return stats.rankdata(rounded, axis=1)
+    return stats.rankdata(_rounded(losses), axis=1)
+
+
+def partial_ranks(
+    columns: list[Floats], control: Floats, stratum: Ints
+) -> list[Floats]:
+    """Each column's ranks within strata, less what the control's ranks explain there.
+
+    Strata are numbered from 0, with none empty.
+    """
+    given, parts = _centred_ranks(control, stratum), []
+    spread = np.bincount(stratum, given * given)
+    for column in columns:
+        ranks = _centred_ranks(column, stratum)
+        slope = np.bincount(stratum, ranks * given) / np.where(spread > 0, spread, 1.0)
+        rest = ranks - slope[stratum] * given
+        parts.append(np.where(np.abs(rest) > 2.0**-_BITS, rest, 0.0))
+    return parts
+
+
+def _centred_ranks(values: Floats, stratum: Ints) -> Floats:
+    """Mean ranks within each stratum, from -1/2 to 1/2."""
+    values, count = _rounded(values), np.bincount(stratum)
+    order = np.argsort(values)
+    # A stable sort of small integers is a radix sort, which beats lexsort.
+    small = stratum[order].astype(np.min_scalar_type(len(count)))
+    order = order[np.argsort(small, kind="stable")]
+    values, own = values[order], stratum[order]
+    ties = runs.starts_where((values[1:] != values[:-1]) | (own[1:] != own[:-1]))
+    middle = runs.spread((ties[:-1] + ties[1:]) / 2, ties)
+    ranks = np.empty(len(values))
+    ranks[order] = (middle - runs.starts_of(count)[own]) / count[own] - 0.5
+    return ranks
 
 
 def friedman(ranks: Floats) -> tuple[float, float]:

@@ -1,6 +1,18 @@
 """Find which models and series jump, and why."""
 
+from sktime_stability.diagnostics._efficiency import revision_efficiency
 from sktime_stability.diagnostics._jumps import jumpiest_series, largest_revisions
 from sktime_stability.diagnostics._ranks import RankComparison, compare_ranks
+from sktime_stability.diagnostics._replicability import Replicability, replicability
+from sktime_stability.diagnostics._skill import skill_scores
 
-__all__ = ["RankComparison", "compare_ranks", "jumpiest_series", "largest_revisions"]
+__all__ = [
+    "RankComparison",
+    "Replicability",
+    "compare_ranks",
+    "jumpiest_series",
+    "largest_revisions",
+    "replicability",
+    "revision_efficiency",
+    "skill_scores",
+]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sktime_stability._checks import check_number
+from sktime_stability._checks import check_choice, check_number
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
@@ -38,6 +38,16 @@ def one_metric(metric: Any) -> tuple[str, Any]:
     if isinstance(metric, Mapping | list | tuple):
         raise TypeError("Pass one metric, and call again for each of the others.")
     return next(iter(_named(metric).items()))
+
+
+def read_by(by: Any) -> list[str]:
+    """What to break results down by."""
+    names = (
+        [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    )
+    for name in names:
+        check_choice("by", name, ["series", "origin", "horizon"])
+    return names
 
 
 def check_share(name: str, value: Any) -> None:

@@ -1,0 +1,119 @@
+"""Whether revisions are as large as the news that they carry."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import warn
+from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.cells import Ratio
+from sktime_stability.diagnostics._inputs import revised_basis
+from sktime_stability.diagnostics._pooling import (
+    Pool,
+    paired,
+    revisions,
+    scale_at_origin,
+)
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import unpack
+
+
+def revision_efficiency(
+    vintages: Vintages,
+    by: str | Sequence[str] | None = None,
+    *,
+    cluster: str = "origin",
+) -> pd.DataFrame:
+    """Test whether each model overreacts to news (Nordhaus, 1987).
+
+    It regresses ``actual - old`` on ``new - old``, with no intercept. A slope of 1
+    is efficient. Below 1, part of each revision is noise, and blending with the old
+    forecast gains accuracy as well as stability. Each series is divided by a scale
+    known at the origin, so its units do not matter.
+
+    Parameters
+    ----------
+    vintages : Vintages
+    by : {"series", "origin", "horizon"} or a list of these, optional
+        Break the results down. The origin and horizon are the newer forecast's.
+    cluster : {"origin", "series"}, default="origin"
+        What the test takes as independent. "origin" allows for shocks that all series
+        share, and needs revisions at two origins or more. "series" needs only one,
+        but is right only for series that share no shocks.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model and group. What the data cannot tell is NaN, such as the
+        slope of a forecast that never moves.
+
+        - ``slope``, ``std_error``, and the degrees of freedom ``df`` of their t-test.
+        - ``p_value``: two-sided, of slope = 1.
+        - ``implied_weight``: ``1 - slope``, kept within 0 and 1. It is the weight of
+          partial interpolation with the least scaled squared error on these data.
+        - ``correlation``: between successive revisions of a target, about 0. It is
+          negative for a model that overreacts, and needs no actuals.
+        - ``n_revisions``: how many have an actual.
+        - ``n_missing``, if any forecasts are. Each model is tested on all its own.
+        - ``n_unscaled``, if any revisions are left out for a constant history.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.diagnostics import revision_efficiency
+    >>> table = pd.DataFrame(
+    ...     {
+    ...         "unique_id": "tea",
+    ...         "cutoff": [1, 2, 2, 3],
+    ...         "ds": [3, 3, 4, 4],
+    ...         "y": [11.0, 11.0, 19.0, 19.0],
+    ...         "ets": [10.0, 14.0, 20.0, 16.0],
+    ...     }
+    ... )
+    >>> result = revision_efficiency(Vintages.from_frame(table))
+    >>> result[["slope", "implied_weight", "n_revisions"]].round(2).to_dict("index")
+    {'ets': {'slope': 0.25, 'implied_weight': 0.75, 'n_revisions': 2}}
+    """
+    basis = revised_basis(vintages)
+    pool = Pool.of(basis, by, cluster)
+    actual = basis.actual if basis.has_actuals else np.full(len(vintages), np.nan)
+    if np.isnan(actual[basis.layout.earlier() >= 0]).all():
+        warn(
+            "No revised target has an actual, so only the correlation is known. Add a "
+            "column y to the table, or pass history=... to Vintages.from_frame."
+        )
+    results = {
+        model: _efficiency(values, actual, basis, pool)
+        for model, values in unpack(vintages)[0].items()
+    }
+    return pool.table(results, "slope")
+
+
+def _efficiency(
+    values: Floats, actual: Floats, basis: Basis, pool: Pool
+) -> dict[str, Any]:
+    layout = basis.layout
+    scale = layout.per_row(scale_at_origin(values, basis))
+    change, unscaled = Ratio(revisions(values, basis), scale).divide()
+    error = (actual - values) / np.where(scale > 0, scale, np.inf)
+    x, y, known = paired(change, error)
+    fit = pool.regress(x, y)  # of the new forecast's error, so its slope is less by 1
+    # A run without sales looks like a sure trend, whatever the chance of a sale was.
+    tested = np.where(pool.has_two_targets(known & (actual != 0)), 1.0, np.nan)
+    now, before, _ = paired(change, runs.take(change, layout.earlier()))
+    return {
+        "slope": 1 + fit.slope,
+        "std_error": fit.std_error * tested,
+        "df": fit.df * tested,
+        "p_value": fit.p_value * tested,
+        "implied_weight": np.clip(0.0 - fit.slope, 0, 1),
+        "correlation": pool.correlation(now, before),
+        "n_revisions": pool.count(known),
+        "n_missing": pool.count(np.isnan(values)),
+        "n_unscaled": pool.count(unscaled),
+    }

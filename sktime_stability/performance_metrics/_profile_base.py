@@ -1,0 +1,71 @@
+"""What the profile metrics share: which steps make up a profile, and its shares."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import profiles
+from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.cells import Cells, Ratio
+from sktime_stability.performance_metrics._base import BaseVintageMetric
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._groups import Groups, Scores
+
+
+class Profiles(NamedTuple):
+    """Shares for each row, NaN where there are none, and the rows that lost theirs."""
+
+    actual: Floats
+    forecasts: list[Floats]
+    left_out: Mask
+
+    @classmethod
+    def read(cls, spans: Cells, actual: Floats, *forecasts: Floats) -> "Profiles":
+        """Take each span's profile, over the steps with an actual and a first forecast."""
+        lengths = profiles.totals(np.ones(len(actual)), spans)
+        if lengths.max() < 2:
+            raise ValueError("A profile needs two or more steps. Give fh more of them.")
+        known = ~np.isnan(forecasts[0] + actual)
+        # With fewer than two actuals in, a vintage is skipped as one with none is.
+        due = profiles.totals(known, spans) >= np.minimum(lengths, 2)
+        lacking = (lengths < 2) | (profiles.totals(known & (actual > 0), spans) == 0)
+        used = known & (due & ~lacking)[spans.of_row]
+        shares = [profiles.shares(own, used, spans) for own in (actual, *forecasts)]
+        return cls(shares[0], shares[1:], known & (due & lacking)[spans.of_row])
+
+
+def weighted_sum(terms: Floats, cells: Cells) -> Floats:
+    """Each cell's sum. Weights shift it among the steps, but do not scale it."""
+    if cells.weight is None:
+        return cells.sum(terms)
+    return cells.mean(terms) * profiles.totals(~np.isnan(terms), cells)
+
+
+class BaseProfileMetric(BaseVintageMetric):
+    """A formula, in `_formula`, on the shares of the actuals and the forecasts."""
+
+    pooled = False
+
+    @property
+    def depth(self) -> int:
+        return 0
+
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score one model's vintages. ``Vintages.score`` calls this."""
+        layout = basis.layout
+        # To take all series as one, as sktime asks, is to share out their joint total.
+        as_one = groups.always_pool and not groups.within_series
+        spans = Cells(layout.starts, layout.rounds if as_one else None)
+        shares = Profiles.read(spans, basis.actual, values, *self._benchmarks(basis))
+        plan = replace(groups, always_pool=as_one).plan(self.pooled)
+        scores = plan.average(self._formula(shares, plan.cells))
+        left_out = np.logical_or.reduceat(shares.left_out, plan.cells.starts[:-1])
+        counts = np.bincount(groups.of_unit[left_out], minlength=groups.n)
+        return Scores(scores.values, scores.n_undefined + counts)
+
+    def _benchmarks(self, basis: Basis) -> list[Floats]:
+        return []
+
+    def _formula(self, shares: Profiles, cells: Cells) -> Ratio:
+        raise NotImplementedError

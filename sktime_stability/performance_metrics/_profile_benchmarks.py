@@ -1,0 +1,85 @@
+"""The simple forecasts whose profiles L-Skill compares with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import profiles, runs
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.cells import Cells
+from sktime_stability._kernels.layout import Layout
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._steps import horizons
+
+BENCHMARKS = ["naive1", "naive2", "naive_lt"]
+
+
+class _Past(NamedTuple):
+    """The history, the part of it that each row saw, and all dates as numbered steps."""
+
+    values: Floats
+    step: Ints
+    low: Ints
+    high: Ints
+    target: Ints
+
+
+def benchmark_shape(name: str, sp: int | None, basis: Basis) -> Floats:
+    """A benchmark's forecast for each row, up to a factor for each vintage.
+
+    A step that the history says nothing about gets the mean of the others.
+    """
+    layout = basis.layout
+    if name == "naive1":
+        return np.ones(layout.n_rows)
+    past = _read_past(basis)
+    if name == "naive_lt":
+        shape = _repeated(past, layout, sp)
+    else:
+        shape = profiles.seasonal_indices(*past, sp or 1)
+    mean = np.nan_to_num(Cells(layout.starts).mean(shape), nan=1.0)
+    return np.where(np.isnan(shape), layout.per_row(mean), shape)
+
+
+def _read_past(basis: Basis) -> _Past:
+    history, low, high = basis.known
+    layout = basis.layout
+    # A direct call knows no origins, and may be given a history that runs on too far.
+    low = np.maximum(low, history.starts[layout.series])
+    before = history.end_at(layout.series, layout.target[layout.starts[:-1]] - 1)
+    high = np.maximum(np.minimum(high, before), low)
+
+    # As vintages from one origin, the history and the targets get steps on one grid.
+    filled = np.flatnonzero(np.diff(history.starts))
+    first = history.time.take(history.starts[:-1], mode="clip")
+    series = np.concatenate([filled, layout.series])
+    n_past = len(history.time)
+    both = Layout(
+        np.concatenate([filled, layout.series + len(first)]),
+        first[series],
+        np.concatenate([history.starts[filled], layout.starts + n_past]),
+        np.concatenate([history.time, layout.target]),
+    )
+    step = horizons(both, basis.clock, history)
+    return _Past(
+        history.values[:, 0],
+        step[:n_past],
+        layout.per_row(low),
+        layout.per_row(high),
+        step[n_past:],
+    )
+
+
+def _repeated(past: _Past, layout: Layout, sp: int | None) -> Floats:
+    """The last `sp` values, or as many as the vintage reaches ahead, over and over."""
+    last = past.step.take(past.high - 1, mode="clip")
+    ahead = past.target - last
+    period = sp or np.maximum(layout.per_row(ahead[layout.starts[1:] - 1]), 1)
+    wanted = last - (-ahead % period)
+    low, high = past.low, past.high
+    # Without gaps in the history, the step is exactly this many rows from its end.
+    rows = runs.search(
+        past.step, np.maximum(high - 1 - (last - wanted), low), high, wanted
+    )
+    found = (rows < high) & (past.step.take(rows, mode="clip") == wanted)
+    return runs.take(past.values, np.where(found, rows, -1))
