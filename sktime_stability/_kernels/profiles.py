@@ -13,36 +13,47 @@ _ROUNDING = 1e-12
 
 def totals(terms: Floats | Mask, spans: Cells) -> Floats:
     """Plain sum of each span's terms, none of them NaN."""
-    sums = np.add.reduceat(terms, spans.starts[:-1], dtype=float)
-    if spans.of_run is None:
-        return sums
-    return np.bincount(spans.of_run, sums, spans.n).astype(float)
+    return np.bincount(spans.of_row, terms, spans.n).astype(float, copy=False)
 
 
-def shares(values: Floats, used: Mask, spans: Cells) -> Floats:
-    """Each used value's share of its span, and NaN for the others.
+def sizes(values: Floats, used: Mask) -> Floats:
+    """What each value adds to a total: nothing, if it is negative or not used."""
+    size = np.fmax(values, 0.0)
+    size[~used] = 0.0
+    return size
 
-    A negative value counts as 0, and a span of zeros is flat.
+
+def shares(size: Floats, total: Floats, used: Mask, spans: Cells) -> Floats:
+    """Turn sizes, in place, into shares of their spans, with NaN where not used.
+
+    A span of zeros is flat.
     """
-    size = np.where(used & (values > 0), values, 0.0)
-    size[used & (totals(size, spans) == 0)[spans.of_row]] = 1.0
-    return size / np.where(used, totals(size, spans)[spans.of_row], np.nan)
+    if (total == 0).any():
+        size[used & (total == 0)[spans.of_row]] = 1.0
+        total = totals(size, spans)
+    size[~used] = np.nan
+    for block in runs.slices(len(size)):
+        size[block] /= total[spans.of_row[block]]
+    return size
 
 
 def log_ratio(actual: Floats, forecast: Floats) -> Floats:
     """The profile error of two shares: limited in size, and 0 where they agree."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        error = np.log(np.clip(actual / forecast, 1 / MAX_RATIO, MAX_RATIO))
+        error = actual / forecast
+    np.log(error.clip(1 / MAX_RATIO, MAX_RATIO, out=error), out=error)
     error[(actual == forecast) | (np.abs(error) < _ROUNDING)] = 0.0
     return error
 
 
 def divergence(actual: Floats, forecast: Floats) -> Floats:
     """Terms, none negative, whose sum over a profile is that of ``a * ln(a / f)``."""
-    error = log_ratio(actual, forecast)
-    return np.where(
-        error == 0, 0.0, np.maximum(actual * error + forecast - actual, 0.0)
-    )
+    terms = np.empty(len(actual))
+    for block in runs.slices(len(actual)):
+        a, f = actual[block], forecast[block]
+        error = log_ratio(a, f)
+        terms[block] = np.maximum(a * error + (f - a), 0.0) * (error != 0)
+    return terms
 
 
 def seasonal_indices(

@@ -1,5 +1,7 @@
 """Picking the largest values, and comparing methods by their ranks."""
 
+from functools import cache
+
 import numpy as np
 from scipy import stats
 
@@ -86,5 +88,9 @@ def friedman(ranks: Floats) -> tuple[float, float]:
 
 def critical_difference(k: int, n: int, alpha: float) -> float:
     """How far apart the mean ranks of k methods on n series must be to differ."""
-    q = stats.studentized_range.isf(alpha, k, np.inf)
-    return float(q * np.sqrt(k * (k + 1) / (12 * n)))
+    return float(_range_quantile(k, alpha) * np.sqrt(k * (k + 1) / (12 * n)))
+
+
+@cache  # scipy finds it by integrating many times over
+def _range_quantile(k: int, alpha: float) -> float:
+    return stats.studentized_range.isf(alpha, k, np.inf)

@@ -96,6 +96,8 @@ class Pool:
 
     def count(self, flags: Any) -> Ints:
         """How many rows of each group are flagged."""
+        if not flags.any():
+            return np.zeros(self.groups.n, dtype=np.int64)
         return self.total(flags).astype(np.int64)
 
     def has_two_targets(self, flags: Mask) -> Mask:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sktime_stability._kernels import profiles
-from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio
 from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.vintages._basis import Basis
@@ -18,21 +18,29 @@ class Profiles(NamedTuple):
 
     actual: Floats
     forecasts: list[Floats]
-    left_out: Mask
+    left_out: Ints
 
     @classmethod
     def read(cls, spans: Cells, actual: Floats, *forecasts: Floats) -> "Profiles":
         """Take each span's profile, over the steps with an actual and a first forecast."""
-        lengths = profiles.totals(np.ones(len(actual)), spans)
+        lengths = np.bincount(spans.of_row)
         if lengths.max() < 2:
             raise ValueError("A profile needs two or more steps. Give fh more of them.")
-        known = ~np.isnan(forecasts[0] + actual)
+        known = ~(np.isnan(forecasts[0]) | np.isnan(actual))
+        n_known = lengths if known.all() else profiles.totals(known, spans)
+        sizes = [profiles.sizes(own, known) for own in (actual, *forecasts)]
+        totals = [profiles.totals(size, spans) for size in sizes]
         # With fewer than two actuals in, a vintage is skipped as one with none is.
-        due = profiles.totals(known, spans) >= np.minimum(lengths, 2)
-        lacking = (lengths < 2) | (profiles.totals(known & (actual > 0), spans) == 0)
+        due = n_known >= np.minimum(lengths, 2)
+        lacking = (lengths < 2) | (totals[0] == 0)
         used = known & (due & ~lacking)[spans.of_row]
-        shares = [profiles.shares(own, used, spans) for own in (actual, *forecasts)]
-        return cls(shares[0], shares[1:], known & (due & lacking)[spans.of_row])
+        shares = [
+            profiles.shares(*own, used, spans)
+            for own in zip(sizes, totals, strict=True)
+        ]
+        return cls(
+            shares[0], shares[1:], np.flatnonzero(known & (due & lacking)[spans.of_row])
+        )
 
 
 def weighted_sum(terms: Floats, cells: Cells) -> Floats:
@@ -60,7 +68,10 @@ class BaseProfileMetric(BaseVintageMetric):
         shares = Profiles.read(spans, basis.actual, values, *self._benchmarks(basis))
         plan = replace(groups, always_pool=as_one).plan(self.pooled)
         scores = plan.average(self._formula(shares, plan.cells))
-        left_out = np.logical_or.reduceat(shares.left_out, plan.cells.starts[:-1])
+        left_out = np.zeros(len(groups.of_unit), dtype=bool)
+        left_out[np.searchsorted(plan.cells.starts, shares.left_out, "right") - 1] = (
+            True
+        )
         counts = np.bincount(groups.of_unit[left_out], minlength=groups.n)
         return Scores(scores.values, scores.n_undefined + counts)
 

@@ -1,6 +1,7 @@
 """The simple forecasts whose profiles L-Skill compares with."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._steps import horizons
 
 BENCHMARKS = ["naive1", "naive2", "naive_lt"]
+
+# All models share a benchmark, which is kept for as long as their rows are.
+_SHAPES: WeakKeyDictionary[Basis, dict[tuple[str, int | None], Floats]] = (
+    WeakKeyDictionary()
+)
 
 
 class _Past(NamedTuple):
@@ -29,10 +35,16 @@ def benchmark_shape(name: str, sp: int | None, basis: Basis) -> Floats:
 
     A step that the history says nothing about gets the mean of the others.
     """
-    layout = basis.layout
     if name == "naive1":
-        return np.ones(layout.n_rows)
-    past = _read_past(basis)
+        return np.ones(basis.layout.n_rows)
+    known = _SHAPES.setdefault(basis, {})
+    if (name, sp) not in known:
+        known[name, sp] = _from_history(name, sp, basis)
+    return known[name, sp]
+
+
+def _from_history(name: str, sp: int | None, basis: Basis) -> Floats:
+    layout, past = basis.layout, _read_past(basis)
     if name == "naive_lt":
         shape = _repeated(past, layout, sp)
     else:

@@ -1,0 +1,140 @@
+"""Whether a wide interval warns of a large revision."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import some, warn
+from sktime_stability._kernels import ranking, runs, slopes
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.diagnostics._inputs import check_share, revised_basis
+from sktime_stability.diagnostics._pooling import Pool, revisions, scale_at_origin
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import unpack
+
+
+def width_predicts_revision(
+    vintages: Vintages,
+    coverage: float = 0.8,
+    by: str | Sequence[str] | None = None,
+    *,
+    cluster: str = "origin",
+) -> pd.DataFrame:
+    """Test whether forecasts with wide intervals are revised more at the next origin.
+
+    Large series and far horizons have wide intervals and large revisions anyway. So
+    both are divided by the series' scale at the older origin, ranked within each
+    horizon, and cleared of what the scale's own rank explains.
+
+    Parameters
+    ----------
+    vintages : Vintages
+        With intervals, from columns such as ``ets-lo-80`` and ``ets-hi-80``. Models
+        without any have no row.
+    coverage : float, default=0.8
+        Which central interval to take.
+    by : {"series", "origin", "horizon"} or a list of these, optional
+        Break the results down. The origin and horizon are the newer forecast's.
+    cluster : {"origin", "series"}, default="origin"
+        What the test takes as independent, as in :func:`revision_efficiency`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model and group.
+
+        - ``correlation``: partial rank correlation of the width with the size of the
+          point forecast's next revision. NaN if either tells no forecasts apart.
+        - ``p_value``: two-sided, of no correlation.
+        - ``narrow``, ``wide``: the mean scaled size of the revisions that follow
+          narrower and wider intervals than usual.
+        - ``n_revisions``, and ``n_missing`` and ``n_unscaled`` if any are left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.diagnostics import width_predicts_revision
+    >>> item, origin = np.indices((50, 8)).reshape(2, -1)
+    >>> doubt = np.where(item < 25, 1.0, 10.0)
+    >>> table = pd.DataFrame({"unique_id": item, "cutoff": origin, "ds": 8})
+    >>> table["ets"] = 100 + doubt * np.random.default_rng(0).normal(size=400)
+    >>> table["ets-lo-80"], table["ets-hi-80"] = table["ets"] - doubt, table["ets"] + doubt
+    >>> result = width_predicts_revision(Vintages.from_frame(table)).loc["ets"]
+    >>> bool(result["correlation"] > 0.5), bool(result["p_value"] < 0.01)
+    (True, True)
+    """
+    check_share("coverage", coverage)
+    basis = revised_basis(vintages)
+    bounds = [(1 - coverage) / 2, (1 + coverage) / 2]
+    chosen = vintages.select(_with_interval(vintages, coverage, bounds))
+    lower, upper = (unpack(chosen.quantile(level))[0] for level in bounds)
+    pool = Pool.of(basis, by, cluster)
+    results = {
+        model: _relate(values, upper[model] - lower[model], basis, pool)
+        for model, values in unpack(chosen)[0].items()
+    }
+    return pool.table(results, "correlation")
+
+
+def _with_interval(
+    vintages: Vintages, coverage: float, bounds: list[float]
+) -> list[str]:
+    levels = vintages.levels
+    models = [
+        model
+        for model, own in levels.items()
+        if np.isclose(np.asarray(own)[:, None], bounds, rtol=0, atol=1e-9)
+        .any(axis=0)
+        .all()
+    ]
+    others = [
+        f"{m!r} has the quantiles {list(own)}"
+        for m, own in levels.items()
+        if m not in models
+    ]
+    found = some(others, len(others), limit=3) or "there are no quantiles"
+    if not models:
+        percent = f"{100 * coverage:g}"
+        raise ValueError(
+            f"No model has the {percent}% interval: {found}. Change coverage, or add "
+            f"columns <model>-lo-{percent} and <model>-hi-{percent} to the table."
+        )
+    if others:
+        warn(f"Models that lack coverage={coverage} are left out: {found}.")
+    return models
+
+
+def _relate(values: Floats, width: Floats, basis: Basis, pool: Pool) -> dict[str, Any]:
+    layout = basis.layout
+    earlier, lacking = layout.earlier(), np.isnan(values + width)
+    scale = runs.take(layout.per_row(scale_at_origin(values, basis)), earlier)
+    width, size = runs.take(width, earlier), np.abs(revisions(values, basis))
+    known = ~np.isnan(width + size)
+    used = known & (scale > 0)
+    rows = np.flatnonzero(used)
+    x, y, scaled = np.zeros((3, layout.n_rows))
+    scaled[rows] = size[rows] / scale[rows]
+    if len(rows):
+        ahead = basis.horizon[earlier[rows]]
+        stratum = pd.factorize(pool.groups.of_row[rows] * (ahead.max() + 1) + ahead)[0]
+        x[rows], y[rows] = ranking.partial_ranks(
+            [width[rows] / scale[rows], scaled[rows]], scale[rows], stratum
+        )
+    means = {
+        name: slopes.divide(pool.total(scaled * own), pool.total(own))
+        for name, own in (("narrow", x < 0), ("wide", x > 0))
+    }
+    correlation = pool.correlation(x, y)
+    return {
+        "correlation": correlation,
+        "p_value": np.where(np.isnan(correlation), np.nan, pool.regress(x, y).p_value),
+        **means,
+        "n_revisions": pool.count(used),
+        "n_missing": pool.count(lacking),
+        "n_unscaled": pool.count(known & ~used),
+    }
