@@ -99,7 +99,7 @@ WITHOUT_PEERS: dict[str, Callable[..., Any]] = {
     "revision_efficiency by series": lambda v: diagnostics.revision_efficiency(
         v, "series"
     ),
-    "width_predicts_revision": lambda v: diagnostics.width_predicts_revision(v),
+    "width_predicts_revision": diagnostics.width_predicts_revision,
     "LSkill, naive2": lambda v: v.score(metrics.LSkill(benchmark="naive2", sp=12)),
     "LSkill, naive_lt": lambda v: v.score(metrics.LSkill(benchmark="naive_lt")),
 }
@@ -161,7 +161,7 @@ def size_and_power(n_runs: int = 1000) -> None:
     print("|---|---|---|---|---|---|---|---|")
     for world, n_series, n_origins, options in CASES:
         rows = []
-        for seed in range(10_000, 10_000 + n_runs):
+        for seed in range(20_000, 20_000 + n_runs):
             vintages = simulate(
                 seed, world, n_series, n_origins, slopes=(1.0, 0.7), **options
             )

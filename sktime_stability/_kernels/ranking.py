@@ -10,6 +10,8 @@ from sktime_stability._kernels.arrays import Floats, Ints
 
 # Scores that agree in this many bits, about 11 digits, differ only by rounding.
 _BITS = 36
+# Less of a rank than this, as a share of their range, is left only by rounding.
+_LEAST_RANK = 1e-4
 
 
 def largest(values: Floats, n: int) -> Ints:
@@ -32,14 +34,11 @@ def only_peaks(values: Floats, starts: Ints) -> Floats:
     return kept
 
 
-def _rounded(values: Floats) -> Floats:
-    digits, exponent = np.frexp(values)
-    return np.ldexp(np.round(np.ldexp(digits, _BITS)), exponent - _BITS)
-
-
 def rank_rows(losses: Floats) -> Floats:
     """Rank the methods in each row from 1, the best. Ties share their mean rank."""
-    return stats.rankdata(_rounded(losses), axis=1)
+    digits, exponent = np.frexp(losses)
+    rounded = np.ldexp(np.round(np.ldexp(digits, _BITS)), exponent - _BITS)
+    return stats.rankdata(rounded, axis=1)
 
 
 def partial_ranks(
@@ -47,30 +46,31 @@ def partial_ranks(
 ) -> list[Floats]:
     """Each column's ranks within strata, less what the control's ranks explain there.
 
-    Strata are numbered from 0, with none empty.
+    No value is negative. Strata are numbered from 0, with none empty.
     """
-    given, parts = _centred_ranks(control, stratum), []
+    count = np.bincount(stratum)
+    given, parts = _centred_ranks(control, stratum, count), []
     spread = np.bincount(stratum, given * given)
     for column in columns:
-        ranks = _centred_ranks(column, stratum)
+        ranks = _centred_ranks(column, stratum, count)
         slope = np.bincount(stratum, ranks * given) / np.where(spread > 0, spread, 1.0)
-        rest = ranks - slope[stratum] * given
-        parts.append(np.where(np.abs(rest) > 2.0**-_BITS, rest, 0.0))
+        ranks -= slope[stratum] * given
+        ranks[np.abs(ranks) < _LEAST_RANK] = 0.0
+        parts.append(ranks)
     return parts
 
 
-def _centred_ranks(values: Floats, stratum: Ints) -> Floats:
-    """Mean ranks within each stratum, from -1/2 to 1/2."""
-    values, count = _rounded(values), np.bincount(stratum)
-    order = np.argsort(values)
-    # A stable sort of small integers is a radix sort, which beats lexsort.
-    small = stratum[order].astype(np.min_scalar_type(len(count)))
-    order = order[np.argsort(small, kind="stable")]
-    values, own = values[order], stratum[order]
-    ties = runs.starts_where((values[1:] != values[:-1]) | (own[1:] != own[:-1]))
-    middle = runs.spread((ties[:-1] + ties[1:]) / 2, ties)
+def _centred_ranks(values: Floats, stratum: Ints, count: Ints) -> Floats:
+    """Mean ranks within each stratum, from -1/2 to 1/2, at single precision."""
+    # The bits of such floats sort as they do, so one sort of integers serves for two.
+    key = (stratum << 32) | np.abs(values).astype(np.float32).view(np.int32)
+    order = np.argsort(key)
+    key = key[order]
+    ties = runs.starts_where(key[1:] != key[:-1])
+    starts, own = runs.starts_of(count), key[ties[:-1]] >> 32
+    middle = ((ties[:-1] + ties[1:]) / 2 - starts[own]) / count[own] - 0.5
     ranks = np.empty(len(values))
-    ranks[order] = (middle - runs.starts_of(count)[own]) / count[own] - 0.5
+    ranks[order] = runs.spread(middle, ties)
     return ranks
 
 

@@ -45,7 +45,7 @@ def clustered(
 ) -> Slopes:
     """Fit ``y = slope * x`` in each group, from the sums of each of its clusters.
 
-    The variance is the bias-reduced one (CR2), with Bell and McCaffrey's degrees of
+    The variance is the jackknife's (CR3), with Bell and McCaffrey's degrees of
     freedom, which fall when a few clusters carry most of the weight. If they are
     `in_time` order, the covariance of neighbours is added where it is positive.
     """
@@ -57,7 +57,7 @@ def clustered(
     slope = divide(total(xy), mass)
     leverage = divide(xx, mass[group])
     rest = np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
-    residual = divide(xy - slope[group] * xx, mass[group]) / np.sqrt(rest)
+    residual = divide(xy - slope[group] * xx, mass[group]) / rest
     variance = divide(total(residual**2), np.sign(mass))
     if in_time:
         follows = np.diff(group, prepend=-1) == 0

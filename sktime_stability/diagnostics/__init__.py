@@ -5,6 +5,7 @@ from sktime_stability.diagnostics._jumps import jumpiest_series, largest_revisio
 from sktime_stability.diagnostics._ranks import RankComparison, compare_ranks
 from sktime_stability.diagnostics._replicability import Replicability, replicability
 from sktime_stability.diagnostics._skill import skill_scores
+from sktime_stability.diagnostics._widths import width_predicts_revision
 
 __all__ = [
     "RankComparison",
@@ -15,4 +16,5 @@ __all__ = [
     "replicability",
     "revision_efficiency",
     "skill_scores",
+    "width_predicts_revision",
 ]

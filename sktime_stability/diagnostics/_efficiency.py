@@ -10,7 +10,7 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
-from sktime_stability.diagnostics._inputs import revised_basis
+from sktime_stability.diagnostics._inputs import at_levels, read_by, revised_basis
 from sktime_stability.diagnostics._pooling import (
     Pool,
     paired,
@@ -19,7 +19,6 @@ from sktime_stability.diagnostics._pooling import (
 )
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
 
 
 def revision_efficiency(
@@ -38,7 +37,7 @@ def revision_efficiency(
     Parameters
     ----------
     vintages : Vintages
-    by : {"series", "origin", "horizon"} or a list of these, optional
+    by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
         Break the results down. The origin and horizon are the newer forecast's.
     cluster : {"origin", "series"}, default="origin"
         What the test takes as independent. "origin" allows for shocks that all series
@@ -79,9 +78,11 @@ def revision_efficiency(
     >>> result[["slope", "implied_weight", "n_revisions"]].round(2).to_dict("index")
     {'ets': {'slope': 0.25, 'implied_weight': 0.75, 'n_revisions': 2}}
     """
-    basis = revised_basis(vintages)
+    revised_basis(vintages)
+    by = read_by(by)
+    forecasts, basis = at_levels(vintages, by)
     pool = Pool.of(basis, by, cluster)
-    actual = basis.actual if basis.has_actuals else np.full(len(vintages), np.nan)
+    actual = basis.actual if basis.has_actuals else np.full(basis.layout.n_rows, np.nan)
     if np.isnan(actual[basis.layout.earlier() >= 0]).all():
         warn(
             "No revised target has an actual, so only the correlation is known. Add a "
@@ -89,7 +90,7 @@ def revision_efficiency(
         )
     results = {
         model: _efficiency(values, actual, basis, pool)
-        for model, values in unpack(vintages)[0].items()
+        for model, values in forecasts.items()
     }
     return pool.table(results, "slope")
 

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sktime_stability._checks import check_choice, check_number
+from sktime.performance_metrics.forecasting.probabilistic import EmpiricalCoverage
+
+from sktime_stability._checks import check_number
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._levels import with_totals
 from sktime_stability.vintages._scoring import _named
 
 NO_REVISIONS = (
@@ -33,21 +37,43 @@ def revised_basis(vintages: Vintages) -> Basis:
     return basis
 
 
+def ordered_metrics(metrics: Any) -> dict[str, Any]:
+    """Metrics by the column that ``score`` gives them. Each must tell better from worse."""
+    named = _named(metrics)
+    if any(isinstance(metric, EmpiricalCoverage) for metric in named.values()):
+        raise TypeError(
+            "EmpiricalCoverage is best at the nominal level, not at its highest. Compare "
+            "models by WeightedCRPS or PinballLoss."
+        )
+    return named
+
+
 def one_metric(metric: Any) -> tuple[str, Any]:
-    """A single metric, and the column that ``score`` gives it."""
+    """A single such metric, and its column."""
     if isinstance(metric, Mapping | list | tuple):
         raise TypeError("Pass one metric, and call again for each of the others.")
-    return next(iter(_named(metric).items()))
+    return next(iter(ordered_metrics(metric).items()))
 
 
 def read_by(by: Any) -> list[str]:
     """What to break results down by."""
-    names = (
+    return (
         [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     )
-    for name in names:
-        check_choice("by", name, ["series", "origin", "horizon"])
-    return names
+
+
+def at_levels(
+    vintages: Vintages, by: list[str], *, of_quantiles: bool = False
+) -> tuple[Mapping[str, Floats], Basis]:
+    """The arrays, with the items summed to each level if `by` needs that, as in ``score``."""
+    forecasts, basis = unpack(vintages)
+    if "level" not in by or not basis.tree.is_item.all():
+        return forecasts, basis
+    if of_quantiles:
+        raise ValueError(
+            "Quantiles do not add up, so by='level' needs '__total' series."
+        )
+    return with_totals(basis, forecasts)[::-1]
 
 
 def check_share(name: str, value: Any) -> None:

@@ -10,7 +10,6 @@ from sktime_stability._checks import check_choice, some, warn
 from sktime_stability._kernels import runs, slopes
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.cells import Cells
-from sktime_stability.diagnostics._inputs import read_by
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, group_by
 from sktime_stability.vintages._scoring import _index
@@ -65,10 +64,10 @@ class Pool:
     span: float | None
 
     @classmethod
-    def of(cls, basis: Basis, by: Any, cluster: str) -> "Pool":
+    def of(cls, basis: Basis, by: list[str], cluster: str) -> "Pool":
         """Cut each group into cells, of one origin date or one series each."""
         check_choice("cluster", cluster, ["origin", "series"])
-        groups, labels = group_by(basis, read_by(by))
+        groups, labels = group_by(basis, by)
         layout, span = basis.layout, None
         codes = layout.series
         if cluster == "origin":

@@ -1,30 +1,22 @@
 """How much a forecast depends on the seed."""
 
+from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sktime_stability._checks import check_count, warn
-from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.cells import mean_by
+from sktime_stability._checks import check_choice, check_count
 from sktime_stability.diagnostics._inputs import read_by
+from sktime_stability.diagnostics._refits import change_metrics, score_refits
 from sktime_stability.diagnostics._seeds import global_seed, reseeded
 from sktime_stability.evaluation import _backtest, backtest
-from sktime_stability.performance_metrics import MeanAbsoluteScaledChange
-from sktime_stability.performance_metrics._comparison import (
-    BaseChangeMetric,
-    weigh_steps,
-)
 from sktime_stability.vintages import Vintages
-from sktime_stability.vintages._accuracy import pools_rows
-from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
-from sktime_stability.vintages._groups import Groups, Scores, group_by
-from sktime_stability.vintages._scoring import UNDEFINED, _index, _named
+from sktime_stability.vintages._accuracy import needs_quantiles
+from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._panel import as_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +80,7 @@ def replicability(
     metrics : change metric, or a list or dict of them, optional
         By default ``MeanAbsoluteScaledChange()``. Another refit takes the place of the
         previous vintage.
-    by : {"series", "origin", "horizon"} or a list of these, optional
+    by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
         Break the scores down.
     n_seeds : int, default=5
         How many backtests to run.
@@ -117,11 +109,23 @@ def replicability(
     """
     check_count("n_seeds", n_seeds, low=2)
     check_count("random_state", random_state, low=0)
-    named, metrics = _backtest._named(forecaster), _change_metrics(metrics)
-    by = read_by(by)
+    named, metrics = _backtest._named(forecaster), change_metrics(metrics)
+    by, ids = read_by(by), as_frame(y, "y").index.names[:-1]
+    for name in by:
+        check_choice(
+            "by", name, ["series", "origin", "horizon", "level", *filter(None, ids)]
+        )
+    if levels := [m.quantile_levels for m in metrics.values() if needs_quantiles(m)]:
+        if lacking := [
+            k for k, m in named.items() if not m.get_tag("capability:pred_int")
+        ]:
+            raise ValueError(
+                f"{lacking[0]!r} has no quantiles to compare. Wrap it in "
+                "BacktestIntervals, or pass only metrics of point forecasts."
+            )
+        options.setdefault("alpha", np.concatenate(levels))
     refits = {name: [f"{name}_seed{i}" for i in range(n_seeds)] for name in named}
-    forecasts: dict[str, Floats] = {}
-    failures, seeded = [], {}
+    backtests, seeded = [], {}
     seeds = np.random.SeedSequence(random_state).generate_state(n_seeds).tolist()
     for number, seed in enumerate(seeds):
         models = {}
@@ -129,61 +133,18 @@ def replicability(
             models[refits[name][number]], seeded[name] = reseeded(model, seed)
         # Within one backtest, forecasters with equal parameters would share their fits.
         with global_seed(seed):
-            run = backtest(models, y, cv, X, **options)
-        values, basis = unpack(run)
-        forecasts.update(values)
-        failures += [run.failures] if len(run.failures) else []
-    vintages = Vintages(
-        basis,
-        {refit: forecasts[refit] for own in refits.values() for refit in own},
-        failures=pd.concat(failures, ignore_index=True) if failures else None,
-    )
+            backtests.append(backtest(models, y, cv, X, **options))
+    vintages = _joined(backtests).select([r for own in refits.values() for r in own])
     return Replicability(
-        _score(vintages, refits, metrics, by), seeded, refits, vintages
+        score_refits(vintages, refits, metrics, by), seeded, refits, vintages
     )
 
 
-def _change_metrics(metrics: Any) -> dict[str, Any]:
-    named = _named(MeanAbsoluteScaledChange() if metrics is None else metrics)
-    for name, metric in named.items():
-        if not isinstance(metric, BaseChangeMetric) or metric.depth != 1:
-            raise TypeError(
-                f"{name} cannot compare two refits. Pass a change metric, such as "
-                "MeanAbsoluteChange(), and leave against, lag and direction alone."
-            )
-    return named
-
-
-def _score(
-    vintages: Vintages,
-    refits: dict[str, list[str]],
-    metrics: dict[str, Any],
-    by: list[str],
-) -> pd.DataFrame:
-    forecasts, basis = unpack(vintages)
-    groups, labels = group_by(basis, by)
-    models = [[forecasts[refit] for refit in own] for own in refits.values()]
-    gaps = [np.bincount(groups.of_row, np.isnan(own).sum(axis=0)) for own in models]
-    columns, counts = {}, {"n_missing": np.concatenate(gaps).astype(np.int64)}
-    for name, metric in metrics.items():
-        scores = [_between(metric, own, basis, groups) for own in models]
-        columns[name], undefined = map(np.concatenate, zip(*scores, strict=True))
-        counts[f"n_undefined_{name}"] = undefined
-        if undefined.any():
-            warn(
-                f"{name} leaves out {undefined.sum():,} cases, counted in the column "
-                f"n_undefined_{name}, because {UNDEFINED}."
-            )
-    columns |= {name: count for name, count in counts.items() if count.any()}
-    return pd.DataFrame(columns, index=_index(list(refits), labels, groups.n))
-
-
-def _between(metric: Any, refits: list[Floats], basis: Basis, groups: Groups) -> Scores:
-    groups = replace(groups, always_pool=pools_rows(metric))
-    plan = weigh_steps(groups, basis, metric.horizon_weight).plan(metric.pooled)
-    pairs = [
-        metric._scores(new, old, basis, plan) for old, new in combinations(refits, 2)
-    ]
-    values, undefined = map(np.array, zip(*pairs, strict=True))
-    group = np.tile(np.arange(groups.n), len(pairs))
-    return Scores(mean_by(group, values.ravel(), groups.n), undefined.sum(axis=0))
+def _joined(backtests: list[Vintages]) -> Vintages:
+    failures = [run.failures for run in backtests if len(run.failures)]
+    return Vintages(
+        unpack(backtests[0])[1],
+        ChainMap(*(dict(unpack(run)[0]) for run in backtests)),
+        failures=pd.concat(failures, ignore_index=True) if failures else None,
+        quantiles=ChainMap(*(dict(unpack_quantiles(run)) for run in backtests)),
+    )

@@ -9,10 +9,9 @@ import pandas as pd
 from sktime_stability._checks import check_choice, warn
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
-from sktime_stability.diagnostics._inputs import check_vintages
+from sktime_stability.diagnostics._inputs import check_vintages, ordered_metrics
 from sktime_stability.performance_metrics._blend import as_loss
 from sktime_stability.vintages import Vintages
-from sktime_stability.vintages._scoring import _named
 
 # A benchmark's loss this far below a model's is 0 but for rounding.
 _ROUNDING = 1e-12
@@ -37,7 +36,7 @@ def skill_scores(
         Any that ``Vintages.score`` takes, of accuracy or stability.
     benchmark : str
         One of the models.
-    by : {"series", "origin", "horizon"} or a list of these, optional
+    by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
         Break the scores down.
 
     Returns
@@ -65,7 +64,7 @@ def skill_scores(
         raise ValueError(
             f"The benchmark {benchmark!r} has no forecasts. Choose another."
         )
-    named = _named(metrics)
+    named = ordered_metrics(metrics)
     table = vintages.score(named, by)
     for name, metric in named.items():
         loss = _shortfall(name, metric, table[name].to_numpy())

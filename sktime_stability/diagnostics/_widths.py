@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_stability._checks import some, warn
 from sktime_stability._kernels import ranking, runs, slopes
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability.diagnostics._inputs import check_share, revised_basis
+from sktime_stability.diagnostics._inputs import (
+    at_levels,
+    check_share,
+    read_by,
+    revised_basis,
+)
 from sktime_stability.diagnostics._pooling import Pool, revisions, scale_at_origin
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._container import unpack_quantiles
+from sktime_stability.vintages._quantiles import quantiles_at
 
 
 def width_predicts_revision(
@@ -35,8 +40,8 @@ def width_predicts_revision(
         With intervals, from columns such as ``ets-lo-80`` and ``ets-hi-80``. Models
         without any have no row.
     coverage : float, default=0.8
-        Which central interval to take.
-    by : {"series", "origin", "horizon"} or a list of these, optional
+        Which central interval to take. One that is not stored is interpolated.
+    by : {"series", "origin", "horizon", "level"}, an id, or a list of these, optional
         Break the results down. The origin and horizon are the newer forecast's.
     cluster : {"origin", "series"}, default="origin"
         What the test takes as independent, as in :func:`revision_efficiency`.
@@ -69,44 +74,19 @@ def width_predicts_revision(
     (True, True)
     """
     check_share("coverage", coverage)
-    basis = revised_basis(vintages)
-    bounds = [(1 - coverage) / 2, (1 + coverage) / 2]
-    chosen = vintages.select(_with_interval(vintages, coverage, bounds))
-    lower, upper = (unpack(chosen.quantile(level))[0] for level in bounds)
+    revised_basis(vintages)
+    by = read_by(by)
+    forecasts, basis = at_levels(vintages, by, of_quantiles=True)
+    bounds = np.array([1 - coverage, 1 + coverage]) / 2
+    intervals = quantiles_at(
+        unpack_quantiles(vintages), bounds, "width_predicts_revision"
+    )
     pool = Pool.of(basis, by, cluster)
     results = {
-        model: _relate(values, upper[model] - lower[model], basis, pool)
-        for model, values in unpack(chosen)[0].items()
+        model: _relate(forecasts[model], own[:, 1] - own[:, 0], basis, pool)
+        for model, own in intervals.items()
     }
     return pool.table(results, "correlation")
-
-
-def _with_interval(
-    vintages: Vintages, coverage: float, bounds: list[float]
-) -> list[str]:
-    levels = vintages.levels
-    models = [
-        model
-        for model, own in levels.items()
-        if np.isclose(np.asarray(own)[:, None], bounds, rtol=0, atol=1e-9)
-        .any(axis=0)
-        .all()
-    ]
-    others = [
-        f"{m!r} has the quantiles {list(own)}"
-        for m, own in levels.items()
-        if m not in models
-    ]
-    found = some(others, len(others), limit=3) or "there are no quantiles"
-    if not models:
-        percent = f"{100 * coverage:g}"
-        raise ValueError(
-            f"No model has the {percent}% interval: {found}. Change coverage, or add "
-            f"columns <model>-lo-{percent} and <model>-hi-{percent} to the table."
-        )
-    if others:
-        warn(f"Models that lack coverage={coverage} are left out: {found}.")
-    return models
 
 
 def _relate(values: Floats, width: Floats, basis: Basis, pool: Pool) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from sktime.performance_metrics.forecasting import (
     MeanAbsoluteError,
     make_forecasting_scorer,
 )
+from sktime.performance_metrics.forecasting.probabilistic import EmpiricalCoverage
 
 from sktime_stability import StabilityWarning, Vintages
 from sktime_stability.diagnostics import compare_ranks, skill_scores
@@ -123,6 +124,8 @@ def test_skill_against_a_perfect_benchmark():
 
 
 def test_bad_input():
+    with pytest.raises(TypeError, match="nominal level"):
+        compare_ranks(revised(), EmpiricalCoverage())
     with pytest.raises(ValueError, match="two or more models"):
         compare_ranks(revised().select("raw"), MAE)
     with pytest.raises(ValueError, match="alpha must lie strictly"):

@@ -51,7 +51,10 @@ def test_the_test_matches_the_matrix_formulas(seed):
         values, vectors = np.linalg.eigh(maker[np.ix_(own, own)])
         columns.append(maker[:, own] @ (vectors / np.sqrt(values)) @ vectors.T @ x[own])
     spread = np.array(columns) / (x @ x)
-    error, roots = np.linalg.norm(spread @ y), np.linalg.eigvalsh(spread @ spread.T)
+    roots = np.linalg.eigvalsh(spread @ spread.T)
+    others = [(rows["series"] != name).to_numpy() for name in set(rows["series"])]
+    jackknife = np.array([x[k] @ y[k] / (x[k] @ x[k]) for k in others])
+    error = np.linalg.norm(jackknife - x @ y / (x @ x))
     df = roots.sum() ** 2 / (roots**2).sum()
     p_value = 2 * stats.t.sf(abs(x @ y / (x @ x) - 1) / error, df)
     pairs = every.merge(
@@ -175,6 +178,26 @@ def test_without_actuals_only_the_correlation_is_known():
         result = revision_efficiency(Vintages.from_frame(table)).iloc[0]
     assert np.isnan(result["slope"])
     assert result["correlation"] == pytest.approx(-1, abs=0.01)
+
+
+def test_levels_and_ids_of_a_hierarchy():
+    table = simulate(0, walk, 6).to_frame()
+    table["shop"] = np.where(table["unique_id"] < 2, "north", "south")
+    table["unique_id"] = table["unique_id"].astype(str)
+    vintages = Vintages.from_frame(table, id_col=["shop", "unique_id"])
+    shops = (
+        table.drop(columns="unique_id")
+        .groupby(["shop", "cutoff", "ds"], as_index=False)
+        .sum()
+    )
+    expected = revision_efficiency(Vintages.from_frame(shops, id_col="shop"))
+    np.testing.assert_allclose(
+        revision_efficiency(vintages, "level").iloc[[1]], expected
+    )
+    north = Vintages.from_frame(table[table["shop"] == "north"].drop(columns="shop"))
+    np.testing.assert_allclose(
+        revision_efficiency(vintages, "shop").iloc[[0]], revision_efficiency(north)
+    )
 
 
 def test_bad_input():

@@ -19,7 +19,9 @@ from sktime_stability.diagnostics import replicability
 from sktime_stability.performance_metrics import (
     Congruence,
     MeanAbsoluteChange,
+    MeanAbsoluteScaledChange,
     MeanSquaredChange,
+    WassersteinChange,
 )
 from tests.data import Spy, panel, series
 
@@ -129,6 +131,22 @@ def test_fixed_seeds_are_replaced_at_any_depth(model):
     assert repr(model.get_params()) == before
 
 
+class DiceWithSpread(Dice):
+    _tags = {"capability:pred_int": True}
+
+    def _predict_quantiles(self, fh, X, alpha):
+        point = self._predict(fh, X)
+        return pd.DataFrame({("y", level): point + level for level in alpha})
+
+
+def test_distributions_that_only_shift_are_that_far_apart():
+    metrics = {"points": MeanAbsoluteScaledChange(), "quantiles": WassersteinChange()}
+    result = replicability(DiceWithSpread(), series(24), CV, metrics=metrics, n_seeds=2)
+    points, quantiles = result.scores.iloc[0]
+    assert quantiles == pytest.approx(points)
+    assert len(result.vintages.levels) == 2
+
+
 def test_global_generators_are_left_as_they_were():
     def draws():
         return np.random.random(), random.random()
@@ -158,6 +176,7 @@ def test_failures_and_constant_histories_are_counted():
     ("options", "error", "message"),
     [
         ({"n_seeds": 1}, ValueError, "n_seeds must be"),
+        ({"metrics": WassersteinChange()}, ValueError, "has no quantiles"),
         ({"by": "seed"}, ValueError, "by must be one of"),
         ({"metrics": Congruence()}, TypeError, "cannot compare two refits"),
         (
