@@ -11,12 +11,8 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability.diagnostics._inputs import at_levels, read_by, revised_basis
-from sktime_stability.diagnostics._pooling import (
-    Pool,
-    paired,
-    revisions,
-    scale_at_origin,
-)
+from sktime_stability.diagnostics._pooling import Pool, paired
+from sktime_stability.diagnostics._revisions import revisions, scale_at_origin
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 

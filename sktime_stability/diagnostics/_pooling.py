@@ -1,4 +1,4 @@
-"""How the tests put many series' revisions together: scales, and clusters."""
+"""How the tests put many series' revisions together, in groups and clusters."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +9,10 @@ import pandas as pd
 from sktime_stability._checks import check_choice, some, warn
 from sktime_stability._kernels import runs, slopes
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
-from sktime_stability._kernels.cells import Cells
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, group_by
 from sktime_stability.vintages._scoring import _index
 
-_ROUNDING = 1e-12
 _NEEDS = {
     False: "A test needs two or more values that are not 0, and enough origins to tell "
     "a pattern from a shock that all series shared. Add origins or, if the series are "
@@ -22,29 +20,6 @@ _NEEDS = {
     True: "With cluster='series', a test needs two or more series, and two or more "
     "values that are not 0.",
 }
-
-
-def revisions(values: Floats, basis: Basis) -> Floats:
-    """Each row's revision: NaN if it has none, and 0 if it is mere rounding."""
-    change = values - runs.take(values, basis.layout.earlier())
-    change[np.abs(change) <= _ROUNDING * np.abs(values)] = 0.0
-    return change
-
-
-def scale_at_origin(values: Floats, basis: Basis) -> Floats:
-    """Each vintage's scale: that of RMSSE or, with no history, the forecasts' size so far.
-
-    A scale that saw later values would play down the very spikes that a test is
-    about, and bias it by an amount that no number of series averages away.
-    """
-    if basis.history is not None:
-        return np.sqrt(basis.scale(1, power=2))
-    size = Cells(basis.layout.starts).mean(np.square(values))
-    total, count = (
-        runs.running_sums(terms, basis.layout.series_starts)
-        for terms in (np.nan_to_num(size), 1.0 - np.isnan(size))
-    )
-    return np.sqrt(slopes.divide(total, count))
 
 
 def paired(x: Floats, y: Floats) -> tuple[Floats, Floats, Mask]:
@@ -145,7 +120,8 @@ class Pool:
             warn(
                 f"{n_unscaled:,} revisions are left out, and counted in the column "
                 "n_unscaled, because the history at their origin is constant or has "
-                "fewer than two values. by='series' shows where."
+                "fewer than two values or, without a history, every actual so far is 0. "
+                "by='series' shows where."
             )
         unused = [name for name in ("n_missing", "n_unscaled") if not table[name].any()]
         return table.drop(columns=unused)

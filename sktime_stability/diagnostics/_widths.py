@@ -14,7 +14,8 @@ from sktime_stability.diagnostics._inputs import (
     read_by,
     revised_basis,
 )
-from sktime_stability.diagnostics._pooling import Pool, revisions, scale_at_origin
+from sktime_stability.diagnostics._pooling import Pool
+from sktime_stability.diagnostics._revisions import revisions, scale_at_origin
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack_quantiles

@@ -155,13 +155,26 @@ def test_one_origin_of_revisions_needs_independent_series():
 
 
 def test_a_run_without_sales_is_no_evidence():
-    table = table_of({o: {o + 1: 0.9**o, o + 2: 0.9**o} for o in range(12)}).assign(
-        y=0.0
-    )
+    table = table_of({o: {o + 1: 0.9**o, o + 2: 0.9**o} for o in range(12)})
     with pytest.warns(StabilityWarning, match="values that are not 0"):
-        result = revision_efficiency(Vintages.from_frame(table))
+        result = revision_efficiency(
+            Vintages.from_frame(table, history_of([3] + [0] * 14))
+        )
     assert result["slope"].iloc[0] == pytest.approx(10)
     assert result["p_value"].isna().all()
+
+
+@pytest.mark.filterwarnings("ignore:.*n_unscaled")
+@pytest.mark.parametrize("first_step", [1, 4])
+def test_a_sale_after_a_forecast_near_0_does_not_swamp_the_rest(first_step):
+    table = simulate(0, walk, 300, slopes=(0.7,)).to_frame()
+    table = table[table["ds"] - table["cutoff"] >= first_step]
+    expected = revision_efficiency(Vintages.from_frame(table))["slope"].iloc[0]
+    dormant = table["unique_id"] == 0
+    table = table.assign(y=table["y"].mask(dormant, 5.0 * (table["ds"] == 36)))
+    table.loc[dormant, "slope 0.7"] = 1e-9 * 0.7 ** (table["cutoff"] - 30)
+    slope = revision_efficiency(Vintages.from_frame(table))["slope"].iloc[0]
+    assert slope == pytest.approx(expected, abs=0.02)
 
 
 def test_constant_histories_are_counted():
