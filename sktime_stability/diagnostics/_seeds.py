@@ -32,7 +32,7 @@ def reseeded(forecaster: Any, seed: int) -> tuple[Any, list[str]]:
             changed = {
                 k: v for k, v in visit(params, path).items() if v is not params[k]
             }
-            return clone(value).set_params(**changed) if changed else value
+            return _copy(value).set_params(**changed) if changed else value
         if isinstance(value, dict):
             new: Any = {k: visit(v, [*path, str(k)]) for k, v in value.items()}
         elif type(value) in (list, tuple):
@@ -40,6 +40,16 @@ def reseeded(forecaster: Any, seed: int) -> tuple[Any, list[str]]:
         return new if len(found) > before else value
 
     return visit(forecaster, []), found
+
+
+def _copy(estimator: Any) -> Any:
+    """Clone it by its own method if it has one, which keeps sktime's configs."""
+    if getattr(estimator, "state", None) == "pretrained":
+        raise ValueError(
+            f"A new seed would wipe what {type(estimator).__name__} learned in pretrain. "
+            "Pass it without pretraining, and the whole panel as y."
+        )
+    return estimator.clone() if hasattr(estimator, "clone") else clone(estimator)
 
 
 @contextmanager

@@ -147,6 +147,14 @@ def test_distributions_that_only_shift_are_that_far_apart():
     assert len(result.vintages.levels) == 2
 
 
+def test_pretraining_is_not_dropped():
+    class Pretrained(Dice):
+        state = "pretrained"
+
+    with pytest.raises(ValueError, match="learned in pretrain"):
+        change(Pretrained("own", {"seed": 1}))
+
+
 def test_global_generators_are_left_as_they_were():
     def draws():
         return np.random.random(), random.random()
