@@ -14,6 +14,7 @@ SPEED = {
     "ensemble": "ensembles.speed",
     "scaling": "tables.scaling",
     "combiners": "combiners.speed",
+    "diagnostics": "diagnostics.speed",
     "intervals": "intervals.speed",
     "top-down": "reconciliation.speed",
     "simulations": "simulations.speed",
@@ -26,6 +27,7 @@ QUALITY = {
     "service": "decisions.service",
     "two-forecasters": "decisions.two_forecasters",
     "mapa": "mapa.quality",
+    "efficiency": "diagnostics.size_and_power",
     "reconciliation": "reconciliation.quality",
 }
 

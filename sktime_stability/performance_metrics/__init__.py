@@ -20,7 +20,13 @@ from sktime_stability.performance_metrics._extremes import (
     UnchangedShare,
 )
 from sktime_stability.performance_metrics._inventory_cost import InventoryCost
+from sktime_stability.performance_metrics._l_skill import LSkill
 from sktime_stability.performance_metrics._paths import Congruence, FlipFlopIndex
+from sktime_stability.performance_metrics._profiles import (
+    ProfileAccuracy,
+    ProfileError,
+    ProfileMiss,
+)
 from sktime_stability.performance_metrics._profit import NewsvendorProfit
 from sktime_stability.performance_metrics._relative_difference import (
     MeanRelativeDifference,
@@ -36,6 +42,7 @@ __all__ = [
     "FlipFlopIndex",
     "GaussianChange",
     "InventoryCost",
+    "LSkill",
     "MeanAbsoluteChange",
     "MeanAbsolutePercentageChange",
     "MeanAbsoluteScaledChange",
@@ -43,6 +50,9 @@ __all__ = [
     "MeanSquaredChange",
     "MeanSquaredScaledChange",
     "NewsvendorProfit",
+    "ProfileAccuracy",
+    "ProfileError",
+    "ProfileMiss",
     "QuantileExcessVolatility",
     "TailScaledChange",
     "UnchangedShare",
