@@ -1,0 +1,177 @@
+"""Typed pandas frames from files."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.files import _cells, _dates
+from sktime_stability.files._roles import Roles, model_of, raw_name
+from sktime_stability.files._source import Source
+from sktime_stability.files._spelling import Spelling
+
+
+def read_forecasts(
+    path: Path, roles: Roles, spelling: Spelling, has_origins: bool = True
+) -> pd.DataFrame:
+    """Read a table of forecasts. Columns that hold neither keys nor numbers stay text."""
+    source = Source(path, [*roles.reserved, *(roles.models or [])], spelling)
+    needed = roles.needed
+    if not has_origins:
+        del needed["origin_col"]
+    source.check_has(needed)
+    numbers = None
+    if roles.models is not None:
+        numbers = [name for name in source.columns if model_of(name) in roles.models]
+    return _with_rows(read_frame(source, roles, source.columns, numbers)[0], source)
+
+
+def read_history(
+    path: Path, roles: Roles, spelling: Spelling, forecasts: Any
+) -> pd.DataFrame:
+    """Read observed values, with ids of the type that the forecasts have."""
+    names = [*roles.ids, roles.target, roles.actual]
+    source = Source(path, names, spelling)
+    source.check_has(
+        {"id_col": roles.ids, "time_col": [roles.target], "actual_col": [roles.actual]}
+    )
+    history = _with_rows(read_frame(source, roles, names, [])[0], source)
+    for name in roles.ids:
+        is_number = forecasts[name].dtype.is_numeric()
+        if is_number != pd.api.types.is_numeric_dtype(history[name]):
+            codes, labels = pd.factorize(history[name])
+            labels = pd.to_numeric(labels, "coerce") if is_number else labels.map(str)
+            history[name] = labels.take(codes)
+    return (
+        history.dropna(subset=roles.ids)
+        if history[roles.ids].isna().any(axis=None)
+        else history
+    )
+
+
+def _with_rows(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
+    if len(frame) == 0:
+        raise ValueError(f"{source.what} has no rows under its column names.")
+    frame.index = pd.RangeIndex(len(frame))
+    return frame
+
+
+def read_frame(
+    source: Source, roles: Roles, names: Sequence[str], numbers: Collection[str] | None
+) -> tuple[pd.DataFrame, str | None]:
+    """Read columns, indexed by their row in the file, and say how dates were spelt.
+
+    Those in `numbers` must hold numbers, as must the actuals. None means any that do.
+    """
+    keys = [name for name in names if name in roles.keys]
+    table = source.read(names, keys)
+    coded = {name: _code(table[name], source) for name in keys}
+    rows = _filled_rows(table, coded, source)
+    if rows is not None:
+        table = table.take(rows)
+        coded = {name: (codes[rows], labels) for name, (codes, labels) in coded.items()}
+    unused = [n for n in source.nameless if n in names and _is_blank(table[n]).all()]
+    others = [name for name in names if name not in (*keys, *unused)]
+    if numbers is None:
+        found = [
+            n for n in others if n != roles.news and _holds_numbers(table[n], source)
+        ]
+        numbers = [*found, *(raw_name(name) for name in found)]
+    wanted = [name for name in others if name in (*numbers, roles.actual)]
+    columns: dict[str, Any] = dict(to_numbers(table.select(wanted), source))
+    for name in others:
+        if name not in wanted:
+            values = table[name] if source.is_parquet else _cells.unescape(table[name])
+            columns[name] = pd.arrays.ArrowExtensionArray(values)
+
+    times = [name for name in keys if name not in roles.ids]
+    spelt = [name for name in times if coded[name][1].inferred_type == "string"]
+    form = None
+    if spelt:
+        texts = pd.Index(np.concatenate([coded[name][1] for name in spelt])).unique()
+        read, form = _dates.read_times(texts, source.spelling.date_format, source.what)
+        for name in spelt:
+            codes, labels = coded[name]
+            coded[name] = codes, read.take(texts.get_indexer(labels))
+    columns |= {name: labels.take(codes) for name, (codes, labels) in coded.items()}
+    frame = pd.DataFrame({n: columns[n] for n in names if n in columns}, copy=False)
+    if rows is not None:
+        frame.index = rows
+    return frame, form
+
+
+def to_numbers(table: Any, source: Source) -> dict[str, Floats]:
+    """Every column of an Arrow table as floats."""
+    columns = {name: table[name] for name in table.column_names}
+    typed = {name: v for name, v in columns.items() if is_numeric(v.type)}
+    text = {n: v.cast(pa.string()) for n, v in columns.items() if n not in typed}
+    options = source.spelling.decimal, source.separator, source.what
+    return _cells.read_numbers(text, *options) | {
+        name: np.asarray(values.cast(pa.float64(), safe=False))
+        for name, values in typed.items()
+    }
+
+
+def is_numeric(kind: Any) -> bool:
+    """Whether an Arrow type is one of numbers."""
+    checks = pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal
+    return any(check(kind) for check in checks)
+
+
+def _holds_numbers(column: Any, source: Source) -> bool:
+    if source.is_parquet:
+        return is_numeric(column.type)
+    return _cells.holds_numbers(column)
+
+
+def _code(column: Any, source: Source) -> tuple[Ints, pd.Index]:
+    """A code for each row of a key, -1 where it is empty, and the labels."""
+    if not pa.types.is_dictionary(column.type):
+        return pd.factorize(column.to_pandas(date_as_object=False))
+    whole = column.combine_chunks()
+    labels = whole.dictionary
+    if pa.types.is_string(labels.type) or pa.types.is_large_string(labels.type):
+        labels = pc.utf8_normalize(pc.utf8_trim_whitespace(labels), "NFC")
+        labels = labels if source.is_parquet else _cells.unescape(labels)
+        labels = pc.if_else(pc.equal(labels, ""), None, labels)
+    merged, distinct = pd.factorize(labels.to_pandas(date_as_object=False))
+    indices = whole.indices.cast(pa.int32())
+    codes = (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
+    if len(distinct) < len(labels):
+        codes = np.append(merged, -1).astype(np.int32)[codes]
+    return codes, distinct
+
+
+def _is_blank(column: Any) -> np.ndarray:
+    if not pa.types.is_string(column.type):
+        return np.asarray(column.is_null(nan_is_null=True))
+    return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True))
+
+
+def _filled_rows(
+    table: Any, keys: dict[str, tuple[Ints, pd.Index]], source: Source
+) -> Ints | None:
+    """The rows that are not empty, or None for all. They must have every key."""
+    lacks_key = np.logical_or.reduce([codes < 0 for codes, _ in keys.values()])
+    if not lacks_key.any():
+        return None
+    rows = np.flatnonzero(lacks_key)
+    blank = [codes[rows] < 0 for codes, _ in keys.values()]
+    blank += [
+        _is_blank(table[n].take(rows)) for n in table.column_names if n not in keys
+    ]
+    if len(partial := rows[~np.logical_and.reduce(blank)]):
+        row = int(partial[0])
+        name = next(name for name, (codes, _) in keys.items() if codes[row] < 0)
+        cells = table.slice(row, 1).to_pylist()[0].values()
+        shown = ",".join("" if cell is None else str(cell) for cell in cells)
+        raise ValueError(
+            f"{source.what} has no {name!r} in row {row + 1:,} of its data: "
+            f"{shown[:80]!r}. Fill it in, or delete the row if it holds units or totals."
+        )
+    return np.flatnonzero(~lacks_key)

@@ -1,0 +1,179 @@
+"""The file of published forecasts, which is read in part and only ever added to."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability.files import _dates, _reading, _writing
+from sktime_stability.files._paths import replacing
+from sktime_stability.files._roles import Roles, raw_name
+from sktime_stability.files._source import Source
+from sktime_stability.files._spelling import Spelling
+
+
+class PublishedFile:
+    """A published table on disk. Its columns take the spelling of this week's."""
+
+    def __init__(
+        self, path: Path, roles: Roles, this_week: Sequence[str], spelling: Spelling
+    ) -> None:
+        self.path, self.roles, self.what = path, roles, str(path)
+        self._stamp = _stamp(path)
+        known = [*roles.reserved, *this_week, *map(raw_name, this_week)]
+        source = Source(path, known, replace(spelling, encoding="utf-8"))
+        if source.separator == ",":  # as we write it, whatever this week's file has
+            source.spelling = replace(source.spelling, decimal=None)
+        source.check_has(roles.needed_keys)
+        self._source, self.columns = source, source.columns
+        self.keys, self._date_form = _reading.read_frame(source, roles, roles.keys, [])
+
+    @classmethod
+    def open(
+        cls, path: Path, roles: Roles, this_week: Sequence[str], spelling: Spelling
+    ) -> "PublishedFile | None":
+        """The table, or None if it is yet to be started."""
+        return cls(path, roles, this_week, spelling) if path.exists() else None
+
+    def numbers(self, names: Sequence[str], rows: Ints) -> dict[str, Floats]:
+        """Columns of numbers, at these rising rows of `keys`."""
+        if not names:
+            return {}
+        in_file = np.asarray(self.keys.index[rows])
+        return _reading.to_numbers(self._source.read(names, [], in_file), self._source)
+
+    def append(self, frame: Any) -> None:
+        """Add rows. The file is replaced whole or not at all."""
+        new = _writing.to_arrow(frame)
+        with replacing(self.path) as file:
+            if self._source.is_parquet:
+                self._extend_parquet(file, new)
+            elif self._is_plain() and set(new.column_names) <= set(self.columns):
+                self._extend_csv(file, new)
+            else:
+                self._rewrite_csv(file, new)
+            if _stamp(self.path) != self._stamp:
+                raise OSError(
+                    f"Another program changed {self.path} during this run, so nothing "
+                    "was written. Run again."
+                )
+
+    def _is_plain(self) -> bool:
+        layout = self._source.separator, getattr(self._source.file, "line_end", None)
+        return layout == (",", "\n") and self._date_form in (
+            None,
+            _dates.ISO,
+            _dates.WHOLE,
+        )
+
+    def _extend_csv(self, file: BinaryIO, new: Any) -> None:
+        with self.path.open("rb") as old:
+            shutil.copyfileobj(old, file, 1 << 22)
+            old.seek(-1, os.SEEK_END)
+            file.write(b"" if old.read(1) == b"\n" else b"\n")
+        names = [name or f"Unnamed: {i}" for i, name in enumerate(self._source.names)]
+        _writing.write_rows(file, _widened(new, names))
+
+    def _rewrite_csv(self, file: BinaryIO, new: Any) -> None:
+        """Write the same values plainly, after a spreadsheet or for a new column."""
+        source, all_names = self._source, {*self.columns, *new.column_names}
+        calmed = [name for name in all_names if raw_name(name) in all_names]
+        numbers = [*calmed, *map(raw_name, calmed)]
+        old = _reading.read_frame(source, self.roles, self.columns, numbers)[0]
+        names = list(dict.fromkeys([*old.columns, *new.column_names]))
+        _writing.write_header(file, names)
+        for table in (_writing.to_arrow(old), new):
+            _writing.write_rows(file, _widened(table, names))
+
+    def _extend_parquet(self, file: BinaryIO, new: Any) -> None:
+        source = self._source
+        own = dict(zip(source.names, source.header, strict=True))
+        own.pop(None, None)
+        is_id = {own[name] for name in self.roles.ids}
+        new = new.rename_columns([own.get(name, name) for name in new.column_names])
+        with pq.ParquetFile(self.path) as old:
+            kinds = {name: old.schema_arrow.field(name).type for name in own.values()}
+            for name in new.column_names:
+                kind = kinds.get(name, new[name].type)
+                kinds[name] = _common_type(kind, new[name], name in is_id)
+            # pandas' notes describe the table as it was. Anyone else's stay true.
+            notes = {
+                k: v
+                for k, v in (old.schema_arrow.metadata or {}).items()
+                if k != b"pandas"
+            }
+            schema = pa.schema(kinds, metadata=notes)
+            with _writing.parquet_writer(file, schema) as writer:
+                for part in _row_groups(old, list(own.values())):
+                    writer.write_table(_cast(part, schema), _writing.ROW_GROUP)
+                writer.write_table(_cast(new, schema), _writing.ROW_GROUP)
+
+
+def add_rows(path: Path, stored: PublishedFile | None, frame: Any) -> None:
+    """Add rows to the published table, or start it."""
+    if stored is None:
+        _writing.write_table(frame, path)
+    else:
+        stored.append(frame)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _row_groups(file: Any, names: list[str]) -> Any:
+    for batch in file.iter_batches(_writing.ROW_GROUP, columns=names):
+        yield pa.table(batch)
+
+
+def _widened(table: Any, names: Sequence[str]) -> Any:
+    """The table with these columns, which are empty where it lacks them."""
+    empty = pa.nulls(len(table), pa.int8())
+    return pa.table({n: table[n] if n in table.column_names else empty for n in names})
+
+
+def _cast(table: Any, schema: Any) -> Any:
+    table = _widened(table, schema.names)
+    columns = [
+        pa.nulls(len(table), kind) if c.null_count == len(c) else _converted(c, kind)
+        for c, kind in zip(table.columns, schema.types, strict=True)
+    ]
+    return pa.table(columns, schema=schema)
+
+
+def _converted(column: Any, kind: Any) -> Any:
+    if isinstance(column.type, pa.ExtensionType):  # periods, which we store as dates
+        column = _writing.to_arrow(pd.DataFrame({"": column.to_pandas()}))[0]
+    if pa.types.is_dictionary(kind) and column.type != kind:
+        column = column.cast(kind.value_type).dictionary_encode()
+    return column.cast(kind)
+
+
+def _common_type(old: Any, new: Any, is_id: bool) -> Any:
+    """The stored type if it holds the new values too, or else one that holds both."""
+    if old == new.type or new.null_count == len(new):
+        return old
+    if pa.types.is_dictionary(old):
+        return _common_type(old.value_type, new, is_id)
+    if isinstance(old, pa.ExtensionType):
+        return new.type
+    try:
+        # Text from a CSV file may spell a price as 1.50, but the id 007 is not 7.
+        back = new.cast(old).cast(new.type)
+        if back.equals(new) or (pa.types.is_string(new.type) and not is_id):
+            return old
+    except pa.ArrowException:
+        pass
+    if _reading.is_numeric(old) and _reading.is_numeric(new.type):
+        return pa.float64()
+    both_times = pa.types.is_temporal(old) and pa.types.is_temporal(new.type)
+    return new.type if both_times else pa.string()
