@@ -1,0 +1,139 @@
+"""This week's raw forecasts, checked and put in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability.files._roles import Roles, find_models, model_of, raw_name
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._clock import read_times
+from sktime_stability.vintages._columns import read_number_column, write_column
+from sktime_stability.vintages._container import unpack
+
+_ROW = "__row"
+_YES = ("true", "t", "yes", "y", "x", "1", "1.0")
+_NO = ("false", "f", "no", "n", "0", "0.0", "", "nan")
+
+
+@dataclass(frozen=True, eq=False)
+class Arrivals:
+    """Raw forecasts in the order of `basis`. Its row i is row `order[i]` of `frame`."""
+
+    frame: nw.DataFrame
+    basis: Basis
+    order: Ints
+    raw: dict[str, Floats]
+    news: Mask
+
+    @classmethod
+    def read(
+        cls, frame: nw.DataFrame, history: Any, roles: Roles, stored: Sequence[str]
+    ) -> "Arrivals":
+        """Read a table. `stored` are the published table's columns."""
+        models = find_models(frame, roles, stored)
+        columns = [name for name in frame.columns if model_of(name) in models]
+        _check_columns(frame, columns, roles, stored)
+        keys = [name for name in (*roles.keys, roles.actual) if name in frame.columns]
+        numbered = frame[[*keys, *models]].with_row_index(_ROW)
+        forecasts, basis = unpack(
+            as_vintages(numbered.to_native(), history, roles, [*models, _ROW])
+        )
+        order = forecasts[_ROW].astype(np.int64)
+        raw = {
+            name: forecasts[name]
+            if name in models
+            else basis.check_finite(
+                read_number_column(frame, name, order, "the forecasts"), repr(name)
+            )
+            for name in columns
+        }
+        return cls(frame, basis, order, raw, _read_news(frame, roles.news)[order])
+
+
+def as_vintages(table: Any, history: Any, roles: Roles, models: list[str]) -> Vintages:
+    """Read a table whose columns have these roles."""
+    return Vintages.from_frame(
+        table,
+        history,
+        id_col=roles.ids,
+        origin_col=roles.origin,
+        time_col=roles.target,
+        actual_col=roles.actual,
+        models=models,
+    )
+
+
+def with_origin(frame: nw.DataFrame, origin: Any, roles: Roles) -> nw.DataFrame:
+    """Add the column of origins that a plain forecast lacks."""
+    if (roles.origin in frame.columns) == (origin is not None):
+        raise ValueError(
+            f"The forecasts have a column {roles.origin!r}, so leave out origin=..."
+            if origin is not None
+            else f"The forecasts have no column {roles.origin!r}; they have "
+            f"{frame.columns}. Give the last date observed with origin=..., or name "
+            "its column with origin_col=..."
+        )
+    if origin is None:
+        return frame
+    if origin in (
+        "today",
+        "now",
+    ):  # pandas would take it, and a rerun would be a new week
+        raise ValueError(f"origin must be a date such as 2024-01-31, not {origin!r}.")
+    times = read_times([origin], "The origin")
+    dtype = frame[roles.target].dtype
+    if isinstance(times, pd.DatetimeIndex) and times.tz is None:
+        own = getattr(frame[roles.target].to_native(), "dtype", None)
+        if isinstance(own, pd.PeriodDtype):
+            times = times.to_period(own.freq)
+        elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
+            times = times.tz_localize(dtype.time_zone)
+    column = write_column(
+        roles.origin,
+        times,
+        np.array([len(frame)]),
+        dtype if dtype == nw.Date else None,
+        frame.implementation,
+    )
+    return frame.with_columns(column)
+
+
+def _check_columns(
+    frame: nw.DataFrame, columns: list[str], roles: Roles, stored: Sequence[str]
+) -> None:
+    for name in columns:
+        if raw_name(name) in frame.columns:
+            raise ValueError(
+                f"The forecasts have both {name!r} and {raw_name(name)!r}, as a "
+                "published table does. Pass the new forecasts first and the published "
+                f"table second, or rename {raw_name(name)!r}."
+            )
+    carried = [
+        name for name in columns if name in stored and raw_name(name) not in stored
+    ]
+    carried = [name for name in carried if name == model_of(name)]
+    if carried and roles.models is None and any(raw_name(n) in stored for n in stored):
+        raise ValueError(
+            f"The column {carried[0]!r} holds numbers, but was not a forecast in earlier "
+            "runs. List the forecast columns with models=[...]."
+        )
+
+
+def _read_news(frame: nw.DataFrame, name: str) -> Mask:
+    if name not in frame.columns:
+        return np.zeros(len(frame), dtype=bool)
+    codes, flags = pd.factorize(frame[name].to_numpy())
+    words = [str(flag).strip().lower() for flag in flags]
+    if unknown := [word for word in words if word not in (*_YES, *_NO)]:
+        raise ValueError(
+            f"The column {name!r} holds {unknown[0]!r}, which is no flag. Mark news "
+            "with true, yes, x or 1, leave the rest empty, and keep reasons in a "
+            "column of their own."
+        )
+    return np.array([*(word in _YES for word in words), False])[codes]
