@@ -1,0 +1,6 @@
+"""Run as ``python -m sktime_stability.cli``."""
+
+from sktime_stability.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

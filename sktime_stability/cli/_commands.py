@@ -1,0 +1,159 @@
+"""The commands. Each returns the text to print."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sktime_stability import weekly
+from sktime_stability._checks import check_count, require
+from sktime_stability.files import Spelling, read_vintages
+from sktime_stability.files._paths import TABLES, check_writable, replacing
+from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._container import unpack
+
+_MOST_ROWS_SHOWN = 200
+
+
+def stabilize(options: Namespace) -> str:
+    """Run the weekly step."""
+    outputs = {"publish": options.output, "held_back": options.held_back}
+    outputs = {part: path for part, path in outputs.items() if path is not None}
+    _check_outputs(options, [options.published, *outputs.values()], TABLES)
+    existed = options.published.exists()
+    week = weekly.stabilize(
+        options.forecasts,
+        options.published,
+        options.history,
+        weight=options.weight,
+        method=options.method,
+        dead_band=options.dead_band,
+        freeze=options.freeze,
+        origin=options.origin,
+        dry_run=options.dry_run,
+        **_input_arguments(options),
+    )
+    done = "Added to" if existed else "Started a new table,"
+    if options.dry_run or not week.n_added:
+        done = "Did not change"
+    lines = [repr(week), f"{done} {options.published}"]
+    # These come second: if the run ends here, a rerun writes the same again.
+    lines += [_write(getattr(week, part), path) for part, path in outputs.items()]
+    return "\n".join(lines)
+
+
+def score(options: Namespace) -> str:
+    """Score every model, by the measures that the files allow."""
+    _check_outputs(options, [options.output] if options.output else [], TABLES)
+    check_count("sp", options.sp)
+    vintages = _read(options)
+    measures = _measures(vintages, options.sp)
+    scores = vintages.score(
+        {n: metric for n, (metric, _) in measures.items()}, options.by
+    )
+    table = scores.reset_index(allow_duplicates=True)
+    if options.output:
+        return _write(table, options.output)
+    lines = [
+        table.head(_MOST_ROWS_SHOWN).to_string(
+            index=False, float_format="{:.4f}".format
+        )
+    ]
+    if (more := len(table) - _MOST_ROWS_SHOWN) > 0:
+        lines.append(f"and {more:,} more rows. Write them all with --output.")
+    lines += ["", *(f"{name}: {meaning}" for name, (_, meaning) in measures.items())]
+    if options.history is None:
+        lines.append("Give --history for MASC and MASE, which compare across series.")
+    return "\n".join(lines)
+
+
+def report(options: Namespace) -> str:
+    """Write the HTML report."""
+    from sktime_stability.report import html_report
+
+    _check_outputs(options, [options.output], (".html", ".htm"))
+    page = html_report(
+        _read(options),
+        sp=options.sp,
+        max_accuracy_loss=options.max_accuracy_loss,
+        title=options.title,
+    )
+    with replacing(options.output) as file:
+        file.write(page.encode())
+    return f"Wrote {options.output}"
+
+
+def _measures(vintages: Vintages, sp: int) -> dict[str, tuple[Any, str]]:
+    from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
+
+    from sktime_stability import performance_metrics as metrics
+
+    basis = unpack(vintages)[1]
+    measures: dict[str, tuple[Any, str]] = {
+        "MAC": (
+            metrics.MeanAbsoluteChange(),
+            "the mean revision, in the series' units",
+        ),
+        "sMAPC": (
+            metrics.MeanAbsolutePercentageChange(symmetric=True),
+            "the mean revision, as a share of the forecast",
+        ),
+        "unchanged": (metrics.UnchangedShare(), "the share of forecasts not revised"),
+    }
+    if basis.history is not None:
+        measures["MASC"] = (
+            metrics.MeanAbsoluteScaledChange(sp=sp),
+            "the mean revision, over the error of a naive forecast",
+        )
+    if basis.has_actuals and pd.notna(basis.actual).any():
+        measures["WMAPE"] = (
+            metrics.WeightedMeanAbsolutePercentageError(),
+            "the total error, as a share of the actuals",
+        )
+        if basis.history is not None:
+            measures["MASE"] = (
+                MeanAbsoluteScaledError(sp=sp),
+                "the mean error, over the error of a naive forecast",
+            )
+    return measures
+
+
+def _input_arguments(options: Namespace) -> dict[str, Any]:
+    names = "origin_col", "time_col", "actual_col", "news_col", "models"
+    return {name: getattr(options, name) for name in names} | {
+        "id_col": options.id_col or "unique_id",
+        "spelling": Spelling(options.date_format, options.decimal, options.encoding),
+    }
+
+
+def _read(options: Namespace) -> Vintages:
+    return read_vintages(
+        options.forecasts, options.history, **_input_arguments(options)
+    )
+
+
+def _check_outputs(
+    options: Namespace, paths: list[Path], suffixes: tuple[str, ...]
+) -> None:
+    require("pyarrow", "The command line")
+    inputs = [path for path in (options.forecasts, options.history) if path is not None]
+    for number, path in enumerate(paths):
+        check_writable(path, suffixes)
+        if any(_is_same(path, other) for other in (*inputs, *paths[:number])):
+            raise ValueError(
+                f"{path} is named twice, so it would be overwritten. Give each its own file."
+            )
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
+
+
+def _write(frame: Any, path: Path) -> str:
+    from sktime_stability.files._writing import write_table
+
+    write_table(frame, path)
+    return f"Wrote {path}"

@@ -1,0 +1,58 @@
+"""Running a command, with whatever goes wrong told in one plain message."""
+
+import gc
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from types import ModuleType
+
+from sktime_stability._checks import StabilityWarning
+from sktime_stability.cli import _parser
+from sktime_stability.cli._wording import for_terminal
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run ``sktime-stability`` with these arguments, and give its exit code.
+
+    Examples
+    --------
+    >>> from sktime_stability.cli import main
+    >>> main(["score", "no such file.csv"])
+    1
+    """
+    options = _parser.build().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # ids may be in any script
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", StabilityWarning)
+            commands = _import_commands(is_own_process=arguments is None)
+            text = getattr(commands, options.command)(options)
+        for message in dict.fromkeys(str(warning.message) for warning in caught):
+            print(f"warning: {for_terminal(message)}", file=sys.stderr)
+        print(text, flush=True)
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, ImportError) as error:
+        print(f"error: {for_terminal(str(error))}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("error: Memory ran out. Split the files by series.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _import_commands(is_own_process: bool) -> ModuleType:
+    # Searching sktime's modules for garbage would add a third to the time of a small run.
+    if is_own_process:
+        gc.disable()
+    from sktime_stability.cli import _commands
+
+    if is_own_process:
+        gc.freeze()
+        gc.enable()
+    return _commands

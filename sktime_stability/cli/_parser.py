@@ -1,0 +1,159 @@
+"""The commands' flags. Nothing heavy is imported here, so that help comes at once."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+PROGRAM = "sktime-stability"
+_TABLE = "a CSV or Parquet file with unique_id, cutoff, ds and a column for each model"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See: {self.prog} --help\n")
+
+
+def build() -> argparse.ArgumentParser:
+    """The parser of the whole command line."""
+    parser = _Parser(
+        prog=PROGRAM, description="Measure and remove the jumps in repeated forecasts."
+    )
+    parser.add_argument("--version", action="version", version=version(PROGRAM))
+    commands = parser.add_subparsers(dest="command", required=True)
+    for add, text in (
+        (_stabilize, "Calm this week's forecasts against those already published."),
+        (
+            _score,
+            "Print how much each model's forecasts move, and how accurate they are.",
+        ),
+        (_report, "Write one HTML page that a planner can read."),
+    ):
+        name = add.__name__.removeprefix("_")
+        command = commands.add_parser(name, help=text, description=text)
+        add(command)
+        _input_flags(command)
+    return parser
+
+
+def _stabilize(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("forecasts", type=Path, help=f"the raw forecasts: {_TABLE}")
+    add(
+        "--published",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the table of all that was published; it is added to, or started",
+    )
+    add("-o", "--output", type=Path, metavar="FILE", help="write what to publish")
+    add("--held-back", type=Path, metavar="FILE", help="write raw less published")
+    add("--dry-run", action="store_true", help="leave the published table as it is")
+    add(
+        "--cutoff",
+        dest="origin",
+        type=_time,
+        metavar="DATE",
+        help="the last date observed, as 2024-01-31, if the file has no such column",
+    )
+    add = command.add_argument_group("calming").add_argument
+    add(
+        "--weight",
+        type=float,
+        default=0.2,
+        help="the weight of the previous forecast, from 0 to 1 (default: 0.2)",
+    )
+    add(
+        "--method",
+        choices=["full", "partial"],
+        default="full",
+        help="blend with the previous forecast as published (default), or as raw",
+    )
+    add(
+        "--dead-band",
+        type=float,
+        default=0.0,
+        metavar="K",
+        help="ignore revisions of up to K mean one-step changes; needs --history",
+    )
+    add(
+        "--freeze",
+        type=int,
+        default=0,
+        metavar="N",
+        help="keep the published values for the first N dates of each forecast",
+    )
+
+
+def _score(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("forecasts", type=Path, help=f"forecasts from several cutoffs: {_TABLE}")
+    add(
+        "-o", "--output", type=Path, metavar="FILE", help="write CSV or Parquet instead"
+    )
+    add(
+        "--by",
+        nargs="+",
+        action="extend",
+        choices=["series", "origin", "horizon", "level"],
+        help="break the scores down",
+    )
+    _season_flag(command)
+
+
+def _report(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("forecasts", type=Path, help=f"forecasts from several cutoffs: {_TABLE}")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the page")
+    add("--title", help="the page's heading")
+    add(
+        "--max-accuracy-loss",
+        type=float,
+        default=0.01,
+        metavar="SHARE",
+        help="the extra error that a recommended setting may cost (default: 0.01)",
+    )
+    _season_flag(command)
+
+
+def _season_flag(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--sp",
+        type=int,
+        default=1,
+        help="the periods in a season, for scaled measures (default: 1)",
+    )
+
+
+def _input_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("input").add_argument
+    add(
+        "--history",
+        type=Path,
+        metavar="FILE",
+        help="the observed values, with unique_id, ds and y",
+    )
+    for flag, text in (
+        ("--models", "the forecast columns (default: all other columns of numbers)"),
+        ("--id-col", "the columns that name a series (default: unique_id)"),
+    ):
+        add(flag, nargs="+", action="extend", metavar="NAME", help=text)
+    for flag, default, text in (
+        ("--origin-col", "cutoff", "the last time observed"),
+        ("--time-col", "ds", "the time forecast"),
+        ("--actual-col", "y", "the observed value"),
+        ("--news-col", "news", "the flag on rows that are published as they are"),
+    ):
+        add(flag, default=default, metavar="NAME", help=f"{text} (default: {default})")
+    add(
+        "--date-format",
+        metavar="FORM",
+        help="such as %%d/%%m/%%Y, if dates are unclear",
+    )
+    add("--decimal", choices=[".", ","], metavar="MARK", help="if 1,234 is unclear")
+    add("--encoding", default="utf-8", metavar="NAME", help="(default: utf-8)")
+
+
+def _time(text: str) -> int | str:
+    # Eight digits are a date, as they are in a file.
+    return int(text) if text.lstrip("-").isdecimal() and len(text) != 8 else text

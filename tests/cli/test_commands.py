@@ -1,0 +1,187 @@
+"""The commands, run in this process."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_stability import Vintages
+from sktime_stability.cli import main
+from sktime_stability.transformations import VintageInterpolator
+from tests.weekly.data import dated_weeks
+
+pytest.importorskip("pyarrow")
+pytest.importorskip("filelock")
+
+TABLE = "unique_id,cutoff,ds,y,ets\n=1+1,2,4,16,10\n=1+1,3,4,16,20\n"
+SALES = "unique_id,ds,y\n=1+1,1,0\n=1+1,2,2\n=1+1,3,4\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("table.csv").write_text(TABLE)
+    Path("sales.csv").write_text(SALES)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, code=0):
+        assert main(line.split()) == code
+        output = capsys.readouterr()
+        return output.err if code else output.out + output.err
+
+    return run
+
+
+def test_stabilize_writes_what_to_publish_and_what_was_held_back(run):
+    Path("one.csv").write_text(
+        "Unique_ID;DS;ETS\n007;14.01.2024;9,5\n007;21.01.2024;10\n"
+    )
+    Path("two.csv").write_text("unique_id,ds,ets\n007,2024-01-21,20\n")
+    assert "Started a new table" in run(
+        "stabilize one.csv --published p.csv --cutoff 2024-01-07"
+    )
+    line = "stabilize two.csv --published p.csv --cutoff 2024-01-14 -o o.csv --held-back h.csv"
+    for outcome in ("Added to p.csv", "Did not change p.csv"):
+        assert outcome in run(line)
+        assert Path("o.csv").read_text().endswith("\n007,2024-01-21,18,2024-01-14\n")
+        assert Path("h.csv").read_text().endswith("\n007,2024-01-14,2024-01-21,2\n")
+        Path("o.csv").unlink()
+    assert "warning: This week is published already" in run(f"{line} --weight 0.5")
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--weight 0.5", 15),
+        ("--freeze 1", 10),
+        ("--dead-band 1 --history sales.csv", 16.4),
+    ],
+)
+def test_settings_reach_the_step(run, flags, expected):
+    run(f"stabilize table.csv --published p.parquet -o o.parquet {flags}")
+    assert pd.read_parquet("o.parquet")["ets"].tolist() == pytest.approx([10, expected])
+
+
+def test_score_by_hand(run):
+    """One revision of 10, errors of 6 and 4, and a scale of 2."""
+    lines = run("score table.csv --history sales.csv").splitlines()
+    assert dict(zip(lines[0].split(), lines[1].split(), strict=True)) == {
+        "model": "ets",
+        "MAC": "10.0000",
+        "sMAPC": "0.6667",
+        "unchanged": "0.0000",
+        "MASC": "5.0000",
+        "WMAPE": "0.3125",
+        "MASE": "2.5000",
+    }
+
+
+def test_the_published_table_scores_calm_beside_raw(run):
+    run("stabilize table.csv --published p.csv")
+    run("score p.csv --by series -o scores.csv")
+    scores = pd.read_csv("scores.csv")
+    assert scores.iloc[:, :3].to_numpy().tolist() == [
+        ["ets", "'=1+1", 8],
+        ["ets_raw", "'=1+1", 10],
+    ]
+
+
+def statsforecast_table(sales):
+    from statsforecast import StatsForecast
+    from statsforecast.models import HistoricAverage, Naive
+
+    models = StatsForecast([Naive(), HistoricAverage()], freq="W")
+    return models.cross_validation(df=sales, h=4, n_windows=8, level=[80])
+
+
+def mlforecast_table(sales):
+    from mlforecast import MLForecast
+    from sklearn.linear_model import LinearRegression
+
+    models = MLForecast([LinearRegression()], freq="W", lags=[1, 2])
+    return models.cross_validation(sales, h=4, n_windows=8, step_size=1)
+
+
+@pytest.mark.parametrize("make", [statsforecast_table, mlforecast_table])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_nixtlas_tables_go_through_every_command_unedited(run, make, suffix):
+    pytest.importorskip(make.__name__.removesuffix("_table"))
+    sales = dated_weeks(20, ["007", "<script>", "=1+1"])[1]
+    table = make(sales)
+    for name, frame in (("cv", table), ("sales", sales)):
+        getattr(frame, f"to_{suffix}")(f"{name}.{suffix}")
+    files = f"cv.{suffix} --history sales.{suffix}"
+    run(f"stabilize {files} --dead-band 0.1 --published p.{suffix} -o o.parquet")
+    raw = Vintages.from_frame(table, sales)
+    batch = raw.transform(VintageInterpolator(dead_band=0.1)).to_frame()
+    calm = Vintages.from_frame(pd.read_parquet("o.parquet")).to_frame()
+    assert list(calm) == list(table)
+    np.testing.assert_allclose(calm.iloc[:, 3:], batch.iloc[:, 3:], rtol=1e-6)
+
+    run(f"score {files} -o scores.csv")
+    model = raw.models[0]
+    moves = table.sort_values("cutoff").groupby(["unique_id", "ds"])[model].diff()
+    scores = pd.read_csv("scores.csv", index_col="model")
+    assert list(scores.index) == raw.models
+    assert scores.loc[model, "MAC"] == pytest.approx(moves.abs().mean(), rel=1e-5)
+
+    pytest.importorskip("sktime_stability.report")
+    run(f"report {files} -o report.html --title Weekly")
+    page = Path("report.html").read_text("utf-8")
+    assert all(text in page for text in ("Weekly", model, "&lt;script&gt;", "007"))
+
+
+STABILIZE = "stabilize table.csv --published p.csv"
+MISTAKES = {
+    "score none.csv": "There is no file none.csv",
+    "score book.xlsx": "neither CSV nor Parquet",
+    "score table.csv --id-col sku": "no column 'sku'.* with --id-col",
+    "score table.csv --models arima": "no column 'arima'.* with --models",
+    "score table.csv --history book.csv": "no column 'y'.* with --actual-col",
+    "score table.csv --origin-col ds --time-col cutoff": "not after the origin",
+    "score table.csv --sp 0": "--sp must be",
+    "score table.csv --encoding klingon": "--encoding 'cp1252'",
+    "score table.csv -o table.csv": "named twice",
+    "score book.csv": "--date-format '%d/%m/%Y' or --date-format '%m/%d/%Y'",
+    "score book.csv --date-format %Q": "--date-format",
+    "score twice.csv": "more than one row .* in --id-col",
+    "stabilize sales.csv --published p.csv": "with --cutoff, .* with --origin-col",
+    "stabilize sales.csv --published p.csv --cutoff today": "'today'",
+    "stabilize sales.csv --published p.csv --cutoff 7.1.2024": "2024-01-31",
+    "stabilize table.csv --published p.xlsx": "must end in .csv or .parquet",
+    "stabilize table.csv --published no/p.csv": "no folder",
+    "stabilize table.csv --published table.csv": "named twice",
+    f"{STABILIZE} -o p.csv": "named twice",
+    f"{STABILIZE} -o no/o.csv": "no folder",
+    f"{STABILIZE} --weight 2": "--weight must be a number from 0 to 1",
+    f"{STABILIZE} --dead-band 1": "with --history",
+    f"{STABILIZE} --cutoff 3": "leave out --cutoff",
+}
+if find_spec("sktime_stability.report"):
+    MISTAKES["report table.csv -o r.pdf"] = "must end in .html"
+    MISTAKES["report table.csv -o r.html --max-accuracy-loss -1"] = (
+        "--max-accuracy-loss"
+    )
+
+
+@pytest.mark.parametrize(("line", "message"), MISTAKES.items(), ids=MISTAKES)
+def test_a_mistake_gets_one_plain_message_and_writes_nothing(run, line, message):
+    for name in ("book.csv", "book.xlsx"):
+        Path(name).write_text("unique_id,cutoff,ds,m\na,01/02/2024,01/03/2024,1\n")
+    Path("twice.csv").write_text(TABLE + TABLE.splitlines()[1])
+    before = {path: path.read_bytes() for path in Path().glob("[!.]*")}
+    error = run(line, code=1)
+    assert re.fullmatch(rf"error: .*{message}.*\n", error)
+    assert not re.search(r"\w=|\.\.\.|\(\)|pandas|Vintages", error)
+    assert {path: path.read_bytes() for path in Path().glob("[!.]*")} == before
+
+
+def test_a_wrong_flag_gets_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["stabilize", "table.csv"])
+    assert re.fullmatch("error: .*--published.*--help\n", capsys.readouterr().err)
