@@ -9,7 +9,7 @@ import pandas as pd
 
 
 def calmed(raw: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
-    """This week's rows, blended with each series' last published forecast."""
+    """The week's rows, blended with each series' last published forecast."""
     last = published.groupby("unique_id")["cutoff"].transform("max")
     old = published.loc[published["cutoff"] == last, ["unique_id", "ds", "ets"]]
     old = raw[["unique_id", "ds"]].merge(old, how="left")["ets"]
@@ -20,7 +20,7 @@ def calmed(raw: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
 def on_frames(
     raw: pd.DataFrame, published: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """This week's rows, and the table with them."""
+    """The week's rows, and the table with them."""
     week = calmed(raw, published)
     return week, pd.concat([published, week], ignore_index=True)
 

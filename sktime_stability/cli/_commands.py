@@ -10,6 +10,7 @@ from sktime_stability import weekly
 from sktime_stability._checks import check_count, require
 from sktime_stability.files import Spelling, read_vintages
 from sktime_stability.files._paths import TABLES, check_writable, replacing
+from sktime_stability.files._roles import raw_name
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import unpack
 
@@ -73,15 +74,21 @@ def report(options: Namespace) -> str:
     from sktime_stability.report import html_report
 
     _check_outputs(options, [options.output], (".html", ".htm"))
+    vintages, note = _read(options), ""
+    # A setting is recommended for raw forecasts, not for those calmed already.
+    calmed = [name for name in vintages.models if raw_name(name) in vintages.models]
+    if calmed and options.models is None:
+        vintages = vintages.select([n for n in vintages.models if n not in calmed])
+        note = ", on the raw forecasts in this published table"
     page = html_report(
-        _read(options),
+        vintages,
         sp=options.sp,
         max_accuracy_loss=options.max_accuracy_loss,
         title=options.title,
     )
     with replacing(options.output) as file:
         file.write(page.encode())
-    return f"Wrote {options.output}"
+    return f"Wrote {options.output}{note}"
 
 
 def _measures(vintages: Vintages, sp: int) -> dict[str, tuple[Any, str]]:

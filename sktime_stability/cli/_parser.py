@@ -95,8 +95,8 @@ def _score(command: argparse.ArgumentParser) -> None:
         "--by",
         nargs="+",
         action="extend",
-        choices=["series", "origin", "horizon", "level"],
-        help="break the scores down",
+        metavar="NAME",
+        help="break the scores down by series, origin, horizon, level or an id column",
     )
     _season_flag(command)
 

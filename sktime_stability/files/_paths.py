@@ -59,7 +59,7 @@ def taking_turns(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     path = path.resolve()
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = FileLock(path.with_name(f".{path.name}.lock"), mode=0o666)  # for any user
     try:
         lock.acquire(timeout=_PATIENCE_SECONDS)
     except Timeout:

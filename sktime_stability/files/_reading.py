@@ -71,6 +71,8 @@ def read_frame(
     keys = [name for name in names if name in roles.keys]
     table = source.read(names, keys)
     coded = {name: _code(table[name], source) for name in keys}
+    for name in roles.ids:
+        _check_not_rounded(coded[name][1], source)
     rows = _filled_rows(table, coded, source)
     if rows is not None:
         table = table.take(rows)
@@ -145,6 +147,16 @@ def _code(column: Any, source: Source) -> tuple[Ints, pd.Index]:
     if len(distinct) < len(labels):
         codes = np.append(merged, -1).astype(np.int32)[codes]
     return codes, distinct
+
+
+def _check_not_rounded(ids: pd.Index, source: Source) -> None:
+    if ids.inferred_type == "string":
+        rounded = ids[ids.str.fullmatch(r"\d[.,]\d+E\+\d\d")]
+        if len(rounded):
+            raise ValueError(
+                f"{source.what} has the id {rounded[0]!r}, which is a long number that a "
+                "spreadsheet has rounded. Restore the ids, and import them as text."
+            )
 
 
 def _is_blank(column: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""This week's raw forecasts, checked and put in order."""
+"""The week's raw forecasts, checked and put in order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -12,6 +12,7 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.files._roles import Roles, raw_name
+from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
 from sktime_stability.vintages._columns import read_series, read_time_column
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
@@ -71,11 +72,11 @@ def read_past(published: Published | None, new: Arrivals, roles: Roles) -> Past 
     order, heads, starts, target = sort_rows(
         [series[kept].repeat(sizes), origin[kept].repeat(sizes), target]
     )
-    found = Layout(*heads, starts, target)
-    describe = type(basis)(basis.keys, found, basis.clock)
+    found = Layout(heads[0], heads[1], starts, target)
+    named = Basis(basis.keys, found, basis.clock)
     if (row := first_repeat(target, starts)) is not None:
         raise ValueError(
-            f"There is more than one row for {describe.describe(row)} in {what}. "
+            f"There is more than one row for {named.describe(row)} in {what}. "
             "Keep only the one that was published."
         )
     names = [*new.raw, *map(raw_name, new.raw)]
@@ -84,7 +85,7 @@ def read_past(published: Published | None, new: Arrivals, roles: Roles) -> Past 
     def column(name: str) -> Floats:
         values = stored.get(name, np.full(len(rows), np.nan))
         values = values if order is None else values[order]
-        return describe.check_finite(values, f"The column {name!r} of {what}")
+        return named.check_finite(values, f"The column {name!r} of {what}")
 
     issued = {name: column(name) for name in new.raw}
     return Past(found, issued, {name: column(raw_name(name)) for name in new.raw})
@@ -98,7 +99,7 @@ def _ticks(keys: nw.DataFrame, name: str, clock: Clock, what: str) -> Ints:
 
 
 def _renumber(stored: pd.Index, new: pd.Index, what: str) -> Ints:
-    """This week's number for each published series, or -1."""
+    """Each published series' number this week, or -1."""
     numbers = new.get_indexer(stored) if _kinds(new) == _kinds(stored) else None
     if numbers is not None and len(np.unique(numbers[numbers >= 0])) == len(new):
         return numbers
@@ -138,6 +139,7 @@ def _as_text(keys: pd.Index) -> pd.Index:
 
 
 def _looks(text: pd.Index) -> pd.Index:
-    """Ids without what spreadsheets change: case, leading zeros and a final ``.0``."""
+    """Ids without what spreadsheets change: case, apostrophes, leading zeros, a final ``.0``."""
     number = "(^|\x1f)0*([0-9]+)(?:\\.0)?(?=\x1f|$)"
-    return text.astype(object).str.casefold().str.replace(number, r"\1\2", regex=True)
+    plain = text.astype(object).str.casefold().str.replace("'", "")
+    return plain.str.replace(number, r"\1\2", regex=True)

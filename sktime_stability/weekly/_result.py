@@ -66,7 +66,7 @@ class Stabilized:
                 held = held_back[name].abs().sum()
                 share = held / ((publish[name] + held_back[name]).abs().sum() or 1)
                 amount = f"{held:,.0f}" if held >= 1000 else f"{held:.4g}"
-                lines.append(
-                    f"{name}: {amount} held back, {share:.1%} of the raw forecasts"
-                )
+                line = f"{name}: {amount} held back, {share:.1%} of the raw forecasts"
+                n_missing = publish[name].null_count()
+                lines.append(f"{line}; {n_missing:,} missing" if n_missing else line)
         return "\n  ".join(lines)

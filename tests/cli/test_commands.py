@@ -16,6 +16,7 @@ from tests.weekly.data import dated_weeks
 pytest.importorskip("pyarrow")
 pytest.importorskip("filelock")
 
+CAN_REPORT = all(map(find_spec, ["sktime_stability.report", "jinja2", "matplotlib"]))
 TABLE = "unique_id,cutoff,ds,y,ets\n=1+1,2,4,16,10\n=1+1,3,4,16,20\n"
 SALES = "unique_id,ds,y\n=1+1,1,0\n=1+1,2,2\n=1+1,3,4\n"
 
@@ -130,10 +131,13 @@ def test_nixtlas_tables_go_through_every_command_unedited(run, make, suffix):
     assert list(scores.index) == raw.models
     assert scores.loc[model, "MAC"] == pytest.approx(moves.abs().mean(), rel=1e-5)
 
-    pytest.importorskip("sktime_stability.report")
+    if not CAN_REPORT:
+        pytest.skip("the report's packages are not installed")
     run(f"report {files} -o report.html --title Weekly")
     page = Path("report.html").read_text("utf-8")
     assert all(text in page for text in ("Weekly", model, "&lt;script&gt;", "007"))
+    assert "on the raw forecasts" in run(f"report p.{suffix} -o report.html")
+    assert f"{model}_raw" in Path("report.html").read_text("utf-8")
 
 
 STABILIZE = "stabilize table.csv --published p.csv"
@@ -144,6 +148,7 @@ MISTAKES = {
     "score table.csv --models arima": "no column 'arima'.* with --models",
     "score table.csv --history book.csv": "no column 'y'.* with --actual-col",
     "score table.csv --origin-col ds --time-col cutoff": "not after the origin",
+    "score table.csv --by month": "--by .*horizon",
     "score table.csv --sp 0": "--sp must be",
     "score table.csv --encoding klingon": "--encoding 'cp1252'",
     "score table.csv -o table.csv": "named twice",
@@ -162,7 +167,7 @@ MISTAKES = {
     f"{STABILIZE} --dead-band 1": "with --history",
     f"{STABILIZE} --cutoff 3": "leave out --cutoff",
 }
-if find_spec("sktime_stability.report"):
+if CAN_REPORT:
     MISTAKES["report table.csv -o r.pdf"] = "must end in .html"
     MISTAKES["report table.csv -o r.html --max-accuracy-loss -1"] = (
         "--max-accuracy-loss"

@@ -92,6 +92,7 @@ REFUSED = {
     "totals": (CLEAN + "Total,,,1234.25", "no 'cutoff' in row 3 .*Total"),
     "cut short": (CLEAN + "tea,2024", "row of 2 cells under 4 column names"),
     "open quote": (CLEAN.replace("1234.5", '"1234.5'), "quote that is never closed"),
+    "rounded id": (CLEAN.replace("007", "4.00123E+12"), "spreadsheet has rounded"),
     "no id": (
         CLEAN.replace("unique_id", "sku"),
         "no column 'unique_id'; it has .'sku'",

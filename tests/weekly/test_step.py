@@ -77,6 +77,14 @@ def test_news_beats_freezing_and_is_next_weeks_anchor():
     assert third.publish["m"].tolist() == [40]
 
 
+def test_a_missing_forecast_is_counted_unless_it_is_frozen():
+    table = stabilize(week(1, [10, 10, 10])).table
+    result = stabilize(week(2, [np.nan, np.nan]), table, freeze=1)
+    np.testing.assert_array_equal(result.publish["m"], [10, np.nan])
+    assert repr(result).endswith("; 1 missing")
+    assert stabilize(week(2, [np.nan, np.nan]), result.table, freeze=1).n_added == 0
+
+
 def test_actuals_in_the_table_extend_the_history_but_not_past_the_origin():
     table, history = dated_weeks(6)
     table = table.merge(history, how="left")

@@ -45,6 +45,17 @@ def test_a_file_gives_exactly_what_a_frame_does(path, method, times):
     assert read(path)["m"].tolist() == run_weekly(table, method=method)["m"].tolist()
 
 
+def test_polars_frames_go_into_a_file(path):
+    pl = pytest.importorskip("polars")
+    table, _ = dated_weeks(3)
+    for rows in by_week(table):
+        frame = pl.from_pandas(rows).cast(
+            {"cutoff": pl.Date, "unique_id": pl.Categorical}
+        )
+        assert isinstance(stabilize(frame, path).publish, pl.DataFrame)
+    assert read(path)["m"].tolist() == run_weekly(table)["m"].tolist()
+
+
 def test_a_rerun_and_a_dry_run_leave_the_file_alone(path):
     stabilize(week(1, [1, 2]), path, dry_run=True)
     assert not list(path.parent.iterdir())
