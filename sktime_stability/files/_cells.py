@@ -62,8 +62,11 @@ def holds_numbers(text: Any) -> bool:
     sample = _tidy(text.drop_null()[:1000]).drop_null()
     sample = sample if len(sample) else _tidy(text).drop_null()
     is_code = pc.any(pc.match_substring_regex(sample, r"^0\d+$")).as_py()
-    has_figure = pc.match_substring_regex(sample, r"^\W*\d[\d\s.,]*([eE].?\d+)?\W*$")
-    return not is_code and bool(pc.any(has_figure).as_py())
+    # A figure, with any signs around it, or a spreadsheet's error such as #DIV/0!.
+    figures = pc.match_substring_regex(
+        sample, r"^(\W*\d[\d\s.,]*([eE].?\d+)?\W*|#.*[!?])$"
+    )
+    return not is_code and (pc.mean(figures).as_py() or 0) >= 0.5
 
 
 def read_numbers(

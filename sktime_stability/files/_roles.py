@@ -1,13 +1,12 @@
 """What each column of a table of forecasts is for."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
 import pandas as pd
 
-_BOUND = re.compile(r"(.+)(-(?:lo|hi)-[\d.]+)")
+from sktime_stability.vintages._quantiles import BOUND
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Roles:
 
 def model_of(name: str) -> str:
     """The model that a column belongs to: ``ets`` for ``ets`` and for ``ets-lo-80``."""
-    bound = _BOUND.fullmatch(str(name))
+    bound = BOUND.fullmatch(str(name))
     return bound[1] if bound else name
 
 

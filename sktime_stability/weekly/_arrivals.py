@@ -13,8 +13,9 @@ from sktime_stability.files._roles import Roles, find_models, model_of, raw_name
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import read_times
-from sktime_stability.vintages._columns import read_number_column, write_column
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._columns import write_column
+from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._quantiles import bound_columns
 
 _ROW = "__row"
 _YES = ("true", "t", "yes", "y", "x", "1", "1.0")
@@ -37,22 +38,18 @@ class Arrivals:
     ) -> "Arrivals":
         """Read a table. `stored` are the published table's columns."""
         models = find_models(frame, roles, stored)
-        columns = [name for name in frame.columns if model_of(name) in models]
+        bounds = {m: list(bound_columns(frame.columns, m).values()) for m in models}
+        columns = [name for model in models for name in (model, *bounds[model])]
         _check_columns(frame, columns, roles, stored)
         keys = [name for name in (*roles.keys, roles.actual) if name in frame.columns]
-        numbered = frame[[*keys, *models]].with_row_index(_ROW)
-        forecasts, basis = unpack(
-            as_vintages(numbered.to_native(), history, roles, [*models, _ROW])
-        )
-        order = forecasts[_ROW].astype(np.int64)
-        raw = {
-            name: forecasts[name]
-            if name in models
-            else basis.check_finite(
-                read_number_column(frame, name, order, "the forecasts"), repr(name)
-            )
-            for name in columns
-        }
+        numbered = frame[[*keys, *columns]].with_row_index(_ROW).to_native()
+        vintages = as_vintages(numbered, history, roles, [*models, _ROW])
+        forecasts, basis = unpack(vintages)
+        values = dict(forecasts)
+        for model, quantiles in unpack_quantiles(vintages).items():
+            values |= zip(bounds[model], quantiles.values.T, strict=True)
+        order = values[_ROW].astype(np.int64)
+        raw = {name: values[name] for name in frame.columns if name in columns}
         return cls(frame, basis, order, raw, _read_news(frame, roles.news)[order])
 
 

@@ -149,7 +149,7 @@ def _interpolate(
     values = chain.issued if interpolator.method == "full" else chain.raw
     table |= {name: column[rows] for name, column in values.items()}
     vintages_ = as_vintages(
-        pd.DataFrame(table, copy=False), history, roles, list(values)
+        pd.DataFrame(table, copy=False), history, roles, chain.models
     )
     result = vintages_.transform(interpolator).to_frame()
     for name, issued in chain.issued.items():

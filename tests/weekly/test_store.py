@@ -23,7 +23,8 @@ STORED = sorted((Path(__file__).parent / "stored").iterdir())
 def read(path):
     if path.suffix == ".parquet":
         return pd.read_parquet(path)
-    return pd.read_csv(path, dtype={"unique_id": str}, float_precision="round_trip")
+    numbers = {"m": float}  # Python reads every digit
+    return pd.read_csv(path, dtype={"unique_id": str}, converters=numbers)
 
 
 @pytest.fixture(params=["published.csv", "published.parquet"])
@@ -127,7 +128,7 @@ def test_columns_may_come_go_and_change_type(path):
     stabilize(week(1, [10, 20], 7, note=np.nan, planner="Z"), path)
     stabilize(week(2, [30], 7, note="late", extra=1.5), path)
     stabilize(week(3, [40], "A1"), path)
-    stored = read(path).fillna("")
+    stored = read(path).astype(object).map(lambda v: "" if pd.isna(v) else v)
     assert stored["unique_id"].tolist() == ["7", "7", "7", "A1"]
     assert stored["m"].tolist() == [10, 20, 28, 40]
     assert stored["note"].tolist() == ["", "", "late", ""]
