@@ -1,9 +1,11 @@
 """The weekly step against a published table of a year, in Python and as a command."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from benchmarks.measuring import Measured, check_equal, measure, report
 from benchmarks.weekly_by_hand import on_file, on_frames
@@ -40,13 +43,43 @@ def tables(n_series: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return published.assign(ets_raw=rng.gamma(2, 10, len(published))), weeks[-1]
 
 
+def on_cpu(job: Callable[[], Any], repeats: int = 1) -> Measured:
+    """Measure in processor time, children included, which leaves out waits for the disk."""
+    results = []
+    for _ in range(repeats):
+        seconds = []
+
+        def clocked(seconds: list[float] = seconds) -> Any:
+            start, result = _clock(), job()
+            seconds.append(_clock() - start)
+            return result
+
+        results.append(measure(clocked)._replace(seconds=seconds[0]))
+    return min(results, key=lambda result: result.seconds)
+
+
+def _clock() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def _peak_megabytes(line: list[Any]) -> float:
+    process, peak = psutil.Popen(line, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        raise RuntimeError(f"{line} failed.")
+    return peak / 1e6
+
+
 def speed(sizes: tuple[int, ...] = (100, 50_000)) -> None:
     """Time each way in, at each number of series."""
     for n_series in sizes:
         published, raw = tables(n_series)
-        repeats = 5 if n_series < 1000 else 1
-        theirs = measure(lambda r=raw, p=published: on_frames(r, p)[0], repeats)
-        ours = measure(lambda r=raw, p=published: stabilize(r, p).publish, repeats)
+        repeats = 3 if n_series < 1000 else 1
+        theirs = on_cpu(lambda r=raw, p=published: on_frames(r, p)[0], repeats)
+        ours = on_cpu(lambda r=raw, p=published: stabilize(r, p).publish, repeats)
         check_equal(ours.result["ets"], theirs.result["ets"])
         report(f"{n_series:,} series, frames", "pandas by hand", theirs, ours, "2x")
         for suffix in (".parquet", ".csv"):
@@ -66,7 +99,7 @@ def _files(
         results = []
         for _ in range(repeats):
             shutil.copy(year, store)
-            results.append(measure(run))
+            results.append(on_cpu(run))
         return min(results, key=lambda result: result.seconds)
 
     theirs, ours = (
@@ -78,7 +111,8 @@ def _files(
 
     def command(*arguments: Any) -> Measured:
         line = [sys.executable, "-m", *arguments]
-        return timed(partial(subprocess.run, line, check=True, capture_output=True))
+        measured = timed(partial(_peak_megabytes, line))
+        return measured._replace(megabytes=measured.result)
 
     theirs = command("benchmarks.weekly_by_hand", week, store)
     ours = command("sktime_stability.cli", "stabilize", week, "--published", store)

@@ -62,11 +62,16 @@ def _with_rows(frame: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 
 def read_frame(
-    source: Source, roles: Roles, names: Sequence[str], numbers: Collection[str] | None
+    source: Source,
+    roles: Roles,
+    names: Sequence[str],
+    numbers: Collection[str] | None,
+    compact: bool = False,
 ) -> tuple[pd.DataFrame, str | None]:
     """Read columns, indexed by their row in the file, and say how dates were spelt.
 
     Those in `numbers` must hold numbers, as must the actuals. None means any that do.
+    `compact` leaves the keys as categories.
     """
     keys = [name for name in names if name in roles.keys]
     table = source.read(names, keys)
@@ -100,11 +105,18 @@ def read_frame(
         for name in spelt:
             codes, labels = coded[name]
             coded[name] = codes, read.take(texts.get_indexer(labels))
-    columns |= {name: labels.take(codes) for name, (codes, labels) in coded.items()}
+    for name, (codes, labels) in coded.items():
+        columns[name] = _categories(codes, labels) if compact else labels.take(codes)
     frame = pd.DataFrame({n: columns[n] for n in names if n in columns}, copy=False)
     if rows is not None:
         frame.index = rows
     return frame, form
+
+
+def _categories(codes: Ints, labels: pd.Index) -> pd.Categorical:
+    merged, distinct = pd.factorize(labels)  # one date may be spelt in two ways
+    codes = codes if len(distinct) == len(labels) else merged[codes]
+    return pd.Categorical.from_codes(codes, distinct, validate=False)
 
 
 def to_numbers(table: Any, source: Source) -> dict[str, Floats]:

@@ -34,7 +34,9 @@ class PublishedFile:
             source.spelling = replace(source.spelling, decimal=None)
         source.check_has(roles.needed_keys)
         self._source, self.columns = source, source.columns
-        self.keys, self._date_form = _reading.read_frame(source, roles, roles.keys, [])
+        self.keys, self._date_form = _reading.read_frame(
+            source, roles, roles.keys, [], compact=True
+        )
 
     @classmethod
     def open(

@@ -14,7 +14,7 @@ from sktime_stability._kernels.layout import Layout
 from sktime_stability.files._roles import Roles, raw_name
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
-from sktime_stability.vintages._columns import read_series, read_time_column
+from sktime_stability.vintages._columns import _changes, read_series, read_time_column
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
 from sktime_stability.weekly._arrivals import Arrivals
 
@@ -55,12 +55,13 @@ def read_past(published: Published | None, new: Arrivals, roles: Roles) -> Past 
         return None
     keys, what = nw.from_native(published.keys, eager_only=True), published.what
     basis, layout = new.basis, new.basis.layout
-    own, labels = read_series(keys, roles.ids)
-    origin = _ticks(keys, roles.origin, basis.clock, what)
-    # From here on, a run of rows with one series and origin is handled as one.
-    starts = runs.starts_where((own[1:] != own[:-1]) | (origin[1:] != origin[:-1]))
-    series = _renumber(labels, basis.keys, what)[own[starts[:-1]]]
-    origin = origin[starts[:-1]]
+    # A run of rows with one series and origin is handled as one.
+    changes = [_changes(keys[name]) for name in (*roles.ids, roles.origin)]
+    starts = runs.starts_where(np.logical_or.reduce(changes))
+    first_rows = keys[starts[:-1]]
+    own, labels = read_series(first_rows, roles.ids)
+    series = _renumber(labels, basis.keys, what)[own]
+    origin = _ticks(first_rows, roles.origin, basis.clock, what)
     before = (series >= 0) & (origin < layout.origin[layout.series_starts[:-1]][series])
     last = np.full(len(basis.keys), _NEVER)
     np.maximum.at(last, series[before], origin[before])
@@ -128,7 +129,9 @@ def _levels(keys: pd.Index) -> list[pd.Index]:
 
 
 def _kinds(keys: pd.Index) -> list[str]:
-    return [level.inferred_type for level in _levels(keys)]
+    return [
+        getattr(level, "categories", level).inferred_type for level in _levels(keys)
+    ]
 
 
 def _as_text(keys: pd.Index) -> pd.Index:
