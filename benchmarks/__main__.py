@@ -15,6 +15,7 @@ SPEED = {
     "scaling": "tables.scaling",
     "combiners": "combiners.speed",
     "diagnostics": "diagnostics.speed",
+    "weekly": "weekly.speed",
     "intervals": "intervals.speed",
     "top-down": "reconciliation.speed",
     "simulations": "simulations.speed",

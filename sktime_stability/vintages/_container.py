@@ -10,7 +10,7 @@ import pandas as pd
 from sktime_stability._checks import check_count, check_number, some
 from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability._kernels.quantiles import Quantiles
-from sktime_stability.vintages import _folds, _scoring, _table, _transforming
+from sktime_stability.vintages import _folds, _table, _transforming
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._quantiles import quantiles_at, read_levels
 from sktime_stability.vintages._table import TableForm
@@ -229,6 +229,8 @@ class Vintages:
             they share, and a column ``n_missing`` counts the gaps. Cases that a
             metric cannot scale are counted in ``n_undefined_<metric>``.
         """
+        from sktime_stability.vintages import _scoring
+
         return _scoring.score(
             self._basis, self._forecasts, self._quantiles, metrics, by
         )
