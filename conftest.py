@@ -6,3 +6,5 @@ collect_ignore = []
 if find_spec("statsforecast") is None:
     collect_ignore.append("sktime_stability/forecasting/_statsforecast.py")
     collect_ignore.append("sktime_stability/forecasting/_mapa.py")
+if find_spec("matplotlib") is None or find_spec("jinja2") is None:
+    collect_ignore += ["sktime_stability/plotting", "sktime_stability/report"]

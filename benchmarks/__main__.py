@@ -21,6 +21,8 @@ SPEED = {
     "simulations": "simulations.speed",
 }
 QUALITY = {
+    "report": "report.size",
+    "report-advice": "report.quality",
     "auto": "auto.quality",
     "ensembles": "ensembles.quality",
     "coverage": "intervals.quality",

@@ -2,28 +2,39 @@
 See the jumps
 =============
 
-Each line is one month's forecast. Where lines for the same date lie apart, a
-planner had to change an order.
+Each coloured line is one month's forecast of a series from the M3 competition. Where
+lines for the same date lie apart, a planner had to change an order. The series and the
+strong setting are picked to show this clearly; calming usually costs some accuracy.
+
+Given a file name, the script saves the figure there.
 """
+
+import sys
 
 import matplotlib.pyplot as plt
 from sktime.forecasting.theta import ThetaForecaster
+from sktime.performance_metrics.forecasting import MeanAbsoluteError
 from sktime.split import ExpandingGreedySplitter
 
-from sktime_stability import OriginInterpolator, backtest
+from sktime_stability import backtest
 from sktime_stability.datasets import load_m3
+from sktime_stability.performance_metrics import MeanAbsoluteChange
+from sktime_stability.plotting import plot_before_after
+from sktime_stability.transformations import VintageInterpolator
 
-y = load_m3().loc["N1880", "y"]
-theta = ThetaForecaster(sp=12)
-models = {"Theta": theta, "Calmed": OriginInterpolator(theta, weight=0.7)}
+y = load_m3().loc[["N2156"]]
 cv = ExpandingGreedySplitter(test_size=6, folds=13, step_length=1)
-table = backtest(models, y, cv).to_frame()
+raw = backtest({"Theta": ThetaForecaster(sp=12)}, y, cv)
+calm = raw.transform(VintageInterpolator(weight=0.5, dead_band=0.4))
 
-figure, axes = plt.subplots(1, 2, figsize=(10, 3.5), sharey=True, layout="constrained")
-for name, ax in zip(models, axes, strict=True):
-    ax.plot(y.iloc[-22:], color="black", label="actual")
-    for _, vintage in table.groupby("cutoff"):
-        ax.plot(vintage["ds"], vintage[name], color="tab:blue", alpha=0.5)
-    ax.set(title=name, xlabel="month")
-axes[0].legend()
-plt.show()
+figure, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
+plot_before_after(raw, calm, n_history=1, ax=axes)
+metrics = [MeanAbsoluteChange(), MeanAbsoluteError()]
+for ax, name, vintages in zip(axes, ["Theta", "Stabilized"], [raw, calm], strict=True):
+    jump, error = vintages.score(metrics).iloc[0]
+    ax.set_title(f"{name}: mean jump {jump:.0f}, mean error {error:.0f}", size="medium")
+    ax.set_xlabel("month")
+if sys.argv[1:]:
+    figure.savefig(sys.argv[1], dpi=100)
+else:
+    plt.show()

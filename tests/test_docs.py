@@ -20,5 +20,8 @@ def test_page_runs(page, tmp_path, monkeypatch):
     code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     if "statsforecast" in code and find_spec("statsforecast") is None:
         pytest.skip("statsforecast is not installed")
+    if "matplotlib" in code or "html_report" in code:
+        pytest.importorskip("matplotlib")
+        pytest.importorskip("jinja2")
     monkeypatch.chdir(tmp_path)
     exec(compile(code, page.name, "exec"), {})

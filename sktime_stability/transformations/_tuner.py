@@ -43,7 +43,7 @@ class Tuner:
 
     def learn(self, evidence: Evidence | None, before: Tuned | None) -> Tuned:
         """New settings, given those of the origin before."""
-        trial = None if evidence is None else _Trial(evidence, self.sp)
+        trial = None if evidence is None else Trial(evidence, self.sp)
         if trial is None or not trial.judge.usable.any():
             if before is None:
                 warn(
@@ -77,7 +77,7 @@ class Tuner:
         return calm(issued, basis, weight, True, width)
 
 
-class _Trial:
+class Trial:
     """Tries settings on past vintages."""
 
     def __init__(self, evidence: Evidence, sp: int) -> None:

@@ -196,7 +196,9 @@ def test_stabilizers_do_not_move_quantiles_below_zero():
     calm.predict()
     low = calm.update(y[12:]).predict_quantiles(alpha=0.01)
     # The previous point was 0, so its quantile is taken to have been 0 too.
-    np.testing.assert_allclose(low[:2], calm.forecaster_.predict_quantiles(alpha=0.01)[:2] / 2)
+    np.testing.assert_allclose(
+        low[:2], calm.forecaster_.predict_quantiles(alpha=0.01)[:2] / 2
+    )
     members = {"a": BacktestIntervals(LAST), "b": BacktestIntervals(MEAN)}
     ensemble = StableEnsemble(members, Ridge(), screen=False)
     assert (

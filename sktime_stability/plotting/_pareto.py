@@ -1,0 +1,138 @@
+"""Accuracy against instability."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sktime_stability._checks import some
+from sktime_stability.diagnostics._inputs import check_vintages
+from sktime_stability.evaluation import ParetoSelection, pareto_select
+from sktime_stability.performance_metrics._blend import read_pair
+from sktime_stability.plotting import _axes
+from sktime_stability.plotting._axes import GREY, INK, Axes, text
+from sktime_stability.plotting._metrics import metric_pair, short_name
+from sktime_stability.vintages import Vintages
+
+MOST_NAMED = 14
+# Past this ratio, one wild model would squeeze the rest into a corner.
+WIDEST_LINEAR = 30
+# And with an error past this ratio, it would even on a log axis.
+FURTHEST = 1e4
+
+
+def plot_pareto(
+    vintages: Vintages | ParetoSelection,
+    accuracy: Any = None,
+    stability: Any = None,
+    *,
+    ring: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each model's error against its instability, and the Pareto front.
+
+    The front joins the models that no other beats on both. With more than 14 models,
+    only some on the front are named.
+
+    Parameters
+    ----------
+    vintages : Vintages or ParetoSelection
+        For the result of :func:`~sktime_stability.pareto_select`, the metrics only
+        name the axes.
+    accuracy, stability : metrics, optional
+        By default MASE and MASC or, if there is no history, MAE and MAC.
+    ring : bool, default=True
+        Ring the model that a ``ParetoSelection`` chose.
+    ax : matplotlib Axes, optional
+        By default, a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.plotting import plot_pareto
+    >>> table = pd.DataFrame({"unique_id": "tea", "cutoff": [1, 2], "ds": 3, "y": 100})
+    >>> vintages = Vintages.from_frame(table.assign(sharp=[90, 110], calm=[89, 88]))
+    >>> plot_pareto(vintages).get_xlabel()
+    'instability (MAC)'
+    """
+    if isinstance(vintages, ParetoSelection):
+        selection, chosen = vintages, [vintages.best] * ring
+        given = [accuracy, stability]
+        metrics = [
+            None if asked is None else m
+            for m, asked in zip(read_pair(*given), given, strict=True)
+        ]
+    else:
+        check_vintages(vintages)
+        metrics = list(metric_pair(vintages, accuracy, stability))
+        selection, chosen = pareto_select(vintages, *metrics), []
+    everyone = selection.scores[["stability", "accuracy"]]
+    points = everyone.dropna()
+    wild = points["accuracy"] > FURTHEST * _typical(points["accuracy"])
+    points, front = (
+        points[~wild],
+        selection.front.index.difference(wild.index[wild], sort=False),
+    )
+
+    ax = _axes.prepare(ax)
+    entries = _draw_models(ax, points, everyone.index, front, chosen)
+    (line,) = ax.plot(*points.loc[front].to_numpy().T, color=GREY, lw=1.2, zorder=1.5)
+    if len(front) > 1:
+        entries.append((line, "Pareto front"))
+    for name in points.index.intersection(chosen):
+        (mark,) = ax.plot(*points.loc[name], "o", color=INK, fillstyle="none", ms=15)
+        entries.append((mark, "chosen"))
+    for axis, column, word, metric in zip(
+        "xy", points, ["instability", "error"], metrics[::-1], strict=True
+    ):
+        _scale(ax, axis, points[column])
+        label = word if metric is None else f"{word} ({short_name(metric.name)})"
+        ax.set(**{f"{axis}label": label})
+    ax.margins(0.08)
+    lines = ["Error against instability"]
+    unscored = everyone.index.difference(wild.index)
+    for why, names in [("no score", unscored), ("off the scale", wild.index[wild])]:
+        if len(names):
+            lines.append(f"{why}: {some(map(text, names), len(names), limit=2)}")
+    _axes.title(ax, "\n".join(lines))
+    _axes.legend(ax, entries)
+    return ax
+
+
+def _draw_models(
+    ax: Axes, points: pd.DataFrame, models: pd.Index, front: pd.Index, chosen: list[str]
+) -> list[tuple[Any, str]]:
+    named, entries = points.index, []
+    if len(models) > MOST_NAMED:
+        spread = np.linspace(0, len(front) - 1, min(len(front), MOST_NAMED - 2))
+        named = models = front[
+            front.isin([*front[spread.round().astype(int)], *chosen])
+        ]
+    for name in named:
+        look = _axes.look(models.get_loc(name))
+        (mark,) = ax.plot(*points.loc[name], ls="", markersize=8, **look)
+        entries.append((mark, text(name)))
+    if len(rest := points.drop(named)):
+        (marks,) = ax.plot(*rest.to_numpy().T, ".", color=GREY, zorder=1.8)
+        entries.append((marks, f"{len(rest):,} others"))
+    return entries
+
+
+def _typical(scores: pd.Series) -> float:
+    """The median of the positive scores, or NaN. Of two, the lower."""
+    return scores[scores > 0].quantile(0.5, interpolation="lower")
+
+
+def _scale(ax: Axes, axis: str, scores: pd.Series) -> None:
+    set_scale = getattr(ax, f"set_{axis}scale")
+    if not scores.max() > WIDEST_LINEAR * _typical(scores):
+        _axes.plain_numbers(getattr(ax, f"{axis}axis"))
+    elif (scores > 0).all():
+        set_scale("log")
+    else:
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(_typical(scores))))

@@ -1,0 +1,128 @@
+"""The model to lead with, the setting for each, and what that gains and costs."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sktime_stability._kernels import tuning
+from sktime_stability._kernels.arrays import Floats
+from sktime_stability.evaluation import ParetoSelection, pareto_select
+from sktime_stability.report._movement import totals
+from sktime_stability.report._study import Study
+from sktime_stability.transformations import VintageInterpolator
+from sktime_stability.transformations._learning import Evidence
+from sktime_stability.transformations._tuner import HEADROOM, Trial
+from sktime_stability.vintages import Vintages
+
+
+class Estimate(NamedTuple):
+    """A fraction, with a 90% interval if there is data enough for one."""
+
+    value: float
+    lower: float = np.nan
+    upper: float = np.nan
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A setting, and what it did on forecasts that it was not chosen on.
+
+    A "tuned" one was chosen on the earlier origins. The "default" was not chosen on the
+    table at all. "keep" says that no setting was within the budget, and "still" that
+    there is nothing to calm. `gentler` is the default, if it cost less than a tuned
+    setting that went over the budget.
+    """
+
+    kind: Literal["tuned", "default", "keep", "still"]
+    weight: float = 0.0
+    dead_band: float = 0.0
+    gain: Estimate | None = None
+    loss: Estimate | None = None
+    share_harmed: float = np.nan
+    gentler: "Advice | None" = None
+
+    @property
+    def cost(self) -> float:
+        return np.nan if self.loss is None else self.loss.value
+
+    @property
+    def stabilizer(self) -> VintageInterpolator:
+        return VintageInterpolator(weight=self.weight, dead_band=self.dead_band)
+
+
+def compare(study: Study, vintages: Vintages) -> ParetoSelection | None:
+    """The models' error and instability, or None if no model has both."""
+    try:
+        return pareto_select(vintages, *study.metrics) if study.has_actuals else None
+    except ValueError:
+        return None
+
+
+def most_accurate(study: Study, overall: ParetoSelection) -> str:
+    """The model with the least error: on the earlier origins, if there is a split."""
+    if study.split is None:
+        return overall.baseline
+    forecasts, basis = study.split.earlier
+    # A model that has since been retired has no overall score.
+    rivals = overall.scores["accuracy"].dropna().index.tolist()
+    return (
+        compare(study, Vintages(basis, forecasts).select(rivals)) or overall
+    ).baseline
+
+
+def advise(study: Study, model: str, budget: float) -> Advice:
+    """Find and test a setting for a model whose forecasts move."""
+    default = VintageInterpolator()
+    if (split := study.split) is not None:
+        earlier, later = (_trial(e, model, study) for e in (split.earlier, split.later))
+        if earlier is not None and later is not None and earlier.totals(0, 0)[1].any():
+            setting = _choose(earlier, budget, study.is_scaled)
+            if not any(setting):
+                return Advice("keep")
+            tuned = _tested("tuned", later, *setting)
+            if tuned.cost > budget:
+                usual = _tested("default", later, default.weight, 0.0)
+                return replace(
+                    tuned, gentler=usual if usual.cost < tuned.cost else None
+                )
+            return tuned
+
+    trial = _trial(study.sample, model, study) if study.has_actuals else None
+    if trial is not None and trial.totals(0, 0)[1].any():
+        return _tested("default", trial, default.weight, 0.0)
+    raw = study.vintages.select(model)
+    before, after = (totals(v).moved for v in (raw, raw.transform(default)))
+    return Advice("default", default.weight, gain=Estimate(1 - after / before))
+
+
+def _trial(evidence: Evidence, model: str, study: Study) -> Trial | None:
+    own = Evidence({model: evidence.forecasts[model]}, evidence.basis)
+    trial = Trial(own, study.sp)
+    return trial if trial.judge.usable.any() else None
+
+
+def _choose(trial: Trial, budget: float, with_band: bool) -> tuple[float, float]:
+    """The tuner's choice, in the two decimals that the reader will type."""
+    tried = cache(trial.totals)
+
+    def totals_at(weight: float, dead_band: float) -> Floats:
+        return tried(weight, dead_band * with_band)
+
+    weight, band = tuning.choose(totals_at, trial.judge.counts, HEADROOM * budget)
+    return round(weight, 2), round(band * with_band, 2)
+
+
+def _tested(
+    kind: Literal["tuned", "default"], trial: Trial, weight: float, dead_band: float
+) -> Advice:
+    report = trial.report(weight, dead_band)
+    columns = (
+        ["measured", "lower", "upper"] if trial.judge.can_compare else ["measured"]
+    )
+    gain, loss, harmed = (
+        Estimate(*report.loc[row, columns])
+        for row in ("stability_gain", "accuracy_loss", "share_harmed")
+    )
+    return Advice(kind, weight, dead_band, gain, loss, harmed.value)

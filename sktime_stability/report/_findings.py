@@ -1,0 +1,144 @@
+"""Everything that the page says, as numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from sktime_stability.diagnostics import (
+    RankComparison,
+    compare_ranks,
+    largest_revisions,
+    revision_efficiency,
+)
+from sktime_stability.evaluation import ParetoSelection
+from sktime_stability.performance_metrics import (
+    MeanAbsoluteChange,
+    MeanAbsolutePercentageChange,
+)
+from sktime_stability.report._advice import Advice, advise, compare, most_accurate
+from sktime_stability.report._movement import Totals, jumpiest, totals
+from sktime_stability.report._study import Runs, Study
+from sktime_stability.transformations._judge import FEWEST_SERIES
+from sktime_stability.vintages import Vintages
+
+N_ITEMS = 10
+ALPHA = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Each part is worked out when the page first asks for it."""
+
+    study: Study
+    budget: float
+
+    @property
+    def models(self) -> list[str]:
+        return self.study.vintages.models
+
+    @property
+    def n_items(self) -> int:
+        return int(self.study.basis.layout.is_last.sum())
+
+    @property
+    def n_sampled(self) -> int:
+        return int(self.study.sample.basis.layout.is_last.sum())
+
+    @cached_property
+    def runs(self) -> Runs:
+        return self.study.runs(self.study.basis.layout.origin)
+
+    @cached_property
+    def overlaps(self) -> bool:
+        """Whether any run forecasts a date that the run before did."""
+        return bool(self.study.basis.layout.earlier().max() >= 0)
+
+    @cached_property
+    def n_missing(self) -> dict[str, int]:
+        return self.study.vintages.n_missing.to_dict()
+
+    @cached_property
+    def totals(self) -> dict[str, Totals]:
+        return {name: totals(self.study.vintages.select(name)) for name in self.models}
+
+    @cached_property
+    def most_accurate(self) -> str | None:
+        if len(self.models) == 1 or self.selection is None:
+            return None
+        return most_accurate(self.study, self.selection)
+
+    @cached_property
+    def model(self) -> str:
+        """The model that the page is about: the most accurate, or the first complete one."""
+        if self.most_accurate is not None:
+            return self.most_accurate
+        return max(self.models, key=lambda name: self.totals[name].n_revisions)
+
+    @cached_property
+    def raw(self) -> Vintages:
+        return self.study.vintages.select(self.model)
+
+    @cached_property
+    def advice(self) -> dict[str, Advice]:
+        return {
+            name: advise(self.study, name, self.budget)
+            if own.moved
+            else Advice("still")
+            for name, own in self.totals.items()
+        }
+
+    @cached_property
+    def calm(self) -> Vintages:
+        return self.raw.transform(self.advice[self.model].stabilizer)
+
+    @cached_property
+    def tested(self) -> list[Vintages]:
+        """The model before and after, at the origins that its setting was not chosen on."""
+        split = self.study.split
+        if split is None or self.advice[self.model].kind != "tuned":
+            return [self.raw, self.calm]
+        return self.study.since(split.now, self.raw, self.calm)
+
+    @cached_property
+    def tested_totals(self) -> list[Totals]:
+        return [totals(side) for side in self.tested]
+
+    @cached_property
+    def in_units(self) -> pd.DataFrame:
+        return jumpiest(self.raw, MeanAbsoluteChange(), N_ITEMS)
+
+    @cached_property
+    def for_their_size(self) -> pd.DataFrame:
+        metric = MeanAbsolutePercentageChange(symmetric=True)
+        scaled = self.study.is_scaled
+        return jumpiest(self.raw, self.study.metrics[1] if scaled else metric, N_ITEMS)
+
+    @cached_property
+    def jumps(self) -> pd.DataFrame:
+        return largest_revisions(self.raw, N_ITEMS, one_per_series=True)
+
+    @cached_property
+    def borne_out(self) -> float | None:
+        """The share of a revision that comes true, if that is clearly not all of it."""
+        if not self.study.has_actuals:
+            return None
+        test = revision_efficiency(self.raw).iloc[0]
+        return test["slope"] if test["p_value"] < ALPHA else None
+
+    @cached_property
+    def selection(self) -> ParetoSelection | None:
+        return compare(self.study, self.study.vintages)
+
+    @cached_property
+    def ranks(self) -> RankComparison | None:
+        """The models' ranks by movement, if there are items enough."""
+        revised = [name for name, own in self.totals.items() if own.n_revisions]
+        if len(revised) < 2 or self.n_items < FEWEST_SERIES // 2:
+            return None
+        try:
+            return compare_ranks(
+                self.study.vintages.select(revised), MeanAbsoluteChange()
+            )
+        except ValueError:
+            return None

@@ -1,0 +1,113 @@
+"""The report, as one HTML page."""
+
+import math
+import warnings
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from sktime_stability._checks import (
+    StabilityWarning,
+    check_count,
+    check_number,
+    require,
+)
+from sktime_stability.diagnostics._inputs import check_vintages
+from sktime_stability.plotting._axes import name_of, time_label
+from sktime_stability.report import _wording
+from sktime_stability.report._charts import Charts
+from sktime_stability.report._findings import Findings
+from sktime_stability.report._movement import LARGE_MOVE
+from sktime_stability.report._study import Study
+from sktime_stability.transformations._tuner import HARM
+from sktime_stability.vintages import Vintages
+
+
+def html_report(
+    vintages: Vintages,
+    *,
+    sp: int = 1,
+    max_accuracy_loss: float = 0.01,
+    title: str | None = None,
+) -> str:
+    """Write a page that tells a planner how much forecasts move, and what to do.
+
+    It says which items move most, recommends a weight and dead band for
+    :class:`~sktime_stability.transformations.VintageInterpolator`, and states their
+    gain and cost on later origins than those that chose them. What the table cannot
+    show, for want of actuals, history or origins, the page says instead.
+
+    Parameters
+    ----------
+    vintages : Vintages
+        The forecasts as the models made them, not yet stabilized.
+    sp : int, default=1
+        The seasonal period of MASE and MASC.
+    max_accuracy_loss : float, default=0.01
+        The rise in error that the setting may cost, as a fraction.
+    title : str, optional
+        By default, "Forecast stability report".
+
+    Returns
+    -------
+    str
+        The whole page, with no scripts and no links to other files. It is ASCII, so
+        it can be saved in any encoding.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sktime_stability import Vintages
+    >>> from sktime_stability.report import html_report
+    >>> table = pd.DataFrame({"unique_id": "tea", "cutoff": [1, 2], "ds": 3})
+    >>> page = html_report(Vintages.from_frame(table.assign(ets=[100, 112])))
+    >>> "<strong>12%</strong>" in page
+    True
+    """
+    check_vintages(vintages)
+    check_count("sp", sp)
+    check_number("max_accuracy_loss", max_accuracy_loss, 0)
+    if title is not None and not isinstance(title, str):
+        raise TypeError(f"title must be text, not {title!r}.")
+    for package in ("matplotlib", "jinja2"):
+        require(package, "The report")
+
+    found = Findings(Study.of(vintages, sp), max_accuracy_loss)
+    with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
+        # The page itself says what is missing or left out, and the browser draws the text.
+        warnings.simplefilter("ignore", StabilityWarning)
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from|Matplotlib currently does"
+        )
+        page = _template().render(
+            title=title or "Forecast stability report",
+            found=found,
+            study=found.study,
+            charts=Charts(found),
+        )
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+@cache
+def _template() -> Any:
+    import jinja2
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("sktime_stability.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(
+        percent=_wording.percent,
+        number=_wording.number,
+        of=_wording.count,
+        exactly=_wording.exactly,
+        when=time_label,
+        name=name_of,
+    )
+    pages.tests["known"] = math.isfinite
+    pages.globals.update(LARGE_MOVE=LARGE_MOVE, HARM=HARM)
+    return pages.get_template("page.html")
