@@ -50,7 +50,7 @@ class StableNBEATS(BaseTrainedForecaster):
         errors are RMSSE, negative log likelihood and CRPS. ``predict`` gives the mean.
     change : str, optional
         For "point", "rmssc". For "gaussian", "kl" (symmetric), "w2" or "mean". For
-        "spline", "w1", "w1_centre" or "w1_tails". The default is the first of each.
+        "spline", "w1", "w1_center" or "w1_tails". The default is the first of each.
     stability_weight : float, str or weighting scheme, optional
         λ, from 0 up to but not including 1. The default depends on `change`. To set it
         anew at each step, give "task_aware", "random", "cosine", "weighted_cosine",

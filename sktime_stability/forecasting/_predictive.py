@@ -46,7 +46,7 @@ class Gaussian(Point):
 class Spline:
     """Quantiles at fixed knots."""
 
-    weights = {"w1": 0.08, "w1_centre": 0.1, "w1_tails": 0.08}
+    weights = {"w1": 0.08, "w1_center": 0.1, "w1_tails": 0.08}
     mean = staticmethod(splines.mean)
     quantiles = staticmethod(splines.quantiles)
     variance = staticmethod(splines.variance)

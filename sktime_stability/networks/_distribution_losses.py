@@ -8,13 +8,8 @@ from torch import Tensor
 from torch.distributions import Normal, kl_divergence
 
 from sktime_stability._checks import check_choice
+from sktime_stability._kernels.distributions import EMPHASES, level_weights
 from sktime_stability.networks._losses import ChangeLoss, ErrorLoss, _Loss, documented
-
-_EMPHASES = {
-    "uniform": np.ones_like,
-    "centre": lambda alpha: alpha * (1 - alpha),
-    "tails": lambda alpha: (2 * alpha - 1) ** 2,
-}
 
 
 def _normal(forecast: Tensor) -> Normal:
@@ -94,7 +89,7 @@ class GaussianChangeLoss(ChangeLoss):
 
 
 class _QuantileLoss(_Loss):
-    """An integral over levels, taken as the mean over those given."""
+    """An integral over levels, in which each stands for all that is nearest to it."""
 
     alpha: Tensor
     level_weights: Tensor
@@ -108,14 +103,18 @@ class _QuantileLoss(_Loss):
         reduction: str = "mean",
     ) -> None:
         super().__init__(horizon_weight=horizon_weight, reduction=reduction)
-        check_choice("emphasis", emphasis, list(_EMPHASES))
+        check_choice("emphasis", emphasis, EMPHASES)
         levels = np.asarray(alpha, dtype=float)
-        if levels.ndim != 1 or not (len(levels) and np.all(abs(levels - 0.5) < 0.5)):
+        if (
+            levels.ndim != 1
+            or not len(levels)
+            or not (np.diff([0, *levels, 1]) > 0).all()
+        ):
             raise ValueError(
-                f"alpha must be a list of levels between 0 and 1, not {alpha!r}."
+                f"alpha must be a rising list of levels between 0 and 1, not {alpha!r}."
             )
         self.n_values = len(levels)
-        weights = _EMPHASES[emphasis](levels) / len(levels)
+        weights = level_weights(levels, emphasis)
         for name, values in (("alpha", levels), ("level_weights", weights)):
             self.register_buffer(name, torch.tensor(values).float(), persistent=False)
 
@@ -129,8 +128,8 @@ class CRPSLoss(_QuantileLoss, ErrorLoss):
     Parameters
     ----------
     alpha : list of float
-        The levels of the quantiles, which should be evenly spread.
-    emphasis : {"uniform", "centre", "tails"}, default="uniform"
+        The levels of the quantiles, rising.
+    emphasis : {"uniform", "center", "tails"}, default="uniform"
         The weight of level a: 1, a(1 - a) or (2a - 1)².
     %(shared)s
 
@@ -156,8 +155,8 @@ class WassersteinChangeLoss(_QuantileLoss, ChangeLoss):
     Parameters
     ----------
     alpha : list of float
-        The levels of the quantiles, which should be evenly spread.
-    emphasis : {"uniform", "centre", "tails"}, default="uniform"
+        The levels of the quantiles, rising.
+    emphasis : {"uniform", "center", "tails"}, default="uniform"
         The weight of level a: 1, a(1 - a) or (2a - 1)².
     %(shared)s
 

@@ -10,6 +10,7 @@ from torch.nn.functional import softplus
 
 from sktime_stability._kernels import splines
 from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.quantiles import midpoints
 from sktime_stability.networks._distribution_losses import (
     CRPSLoss,
     GaussianChangeLoss,
@@ -20,7 +21,7 @@ from sktime_stability.networks._losses import RMSSCLoss, RMSSELoss
 
 # In units of a window's scale.
 _LEAST_DEVIATION = 0.01
-_LEVELS = (np.arange(100) + 0.5) / 100
+_LEVELS = midpoints(100)
 
 
 class Head(nn.Module):

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sktime_stability import StabilityWarning, StableNBEATS
+from sktime_stability import StabilityWarning, StableNBEATS, backtest
 from sktime_stability._kernels.batches import Sampler, ScaledWindows
 from sktime_stability._kernels.splines import MASSES
 from sktime_stability._kernels.windows import Task
 from tests.data import panel, series
-from tests.forecasting.test_trained import FH, maker, panel_of, until
+from tests.forecasting.test_trained import CV, FH, maker, panel_of, until
 
 torch = pytest.importorskip("torch")
 SCHEMES = [
@@ -95,7 +95,7 @@ def test_heads_learn_a_known_distribution(head, truth):
 @pytest.mark.parametrize(
     ("head", "change"),
     [("gaussian", c) for c in ("kl", "w2", "mean")]
-    + [("spline", c) for c in ("w1", "w1_centre", "w1_tails")],
+    + [("spline", c) for c in ("w1", "w1_center", "w1_tails")],
 )
 def test_each_change_calms_the_quantiles(head, change):
     y, moves = panel([50] * 20, index="int"), []
@@ -144,6 +144,20 @@ def test_the_spline_distribution_agrees_with_a_histogram():
         crps = abs(draws - value).mean() - abs(draws - draws[:, None]).mean() / 2
         assert CRPS()(x.iloc[[row]], proba.iloc[[row]]) == pytest.approx(crps, 1e-4)
     assert proba.sample(4).shape == (12, 1)
+
+
+@pytest.mark.parametrize("head", ["gaussian", "spline"])
+def test_backtest_keeps_the_quantiles(head):
+    y, make = panel(), maker(head)
+    options = {"strategy": "no-update_params", "alpha": [0.1, 0.9]}
+    kept = (
+        backtest({"m": make()}, y, CV, **options)
+        .to_frame()
+        .groupby("unique_id")
+        .tail(3)
+    )
+    model = make().fit(until(y, 6), fh=FH).update(until(y, 3), update_params=False)
+    np.testing.assert_allclose(kept.iloc[:, -2:], model.predict_interval(coverage=0.8))
 
 
 def test_the_point_head_has_no_intervals():

@@ -4,7 +4,12 @@ import pytest
 from scipy import integrate, stats
 from sktime.performance_metrics.forecasting import mean_squared_scaled_error
 
-from sktime_stability.performance_metrics import MeanSquaredScaledChange
+from sktime_stability.performance_metrics import (
+    GaussianChange,
+    MeanSquaredScaledChange,
+    WassersteinChange,
+    WeightedCRPS,
+)
 
 torch = pytest.importorskip("torch")
 
@@ -41,6 +46,41 @@ def test_point_losses_agree_with_the_metrics(weights, lag):
     assert loss(*tensors(new, old, scale), lag=lag).item() == pytest.approx(change)
 
 
+def frame(quantiles, alpha, start):
+    columns = pd.MultiIndex.from_product([["y"], alpha])
+    return pd.DataFrame(quantiles, range(start, start + len(quantiles)), columns)
+
+
+@pytest.mark.parametrize("emphasis", ["uniform", "center", "tails"])
+def test_quantile_losses_agree_with_the_metrics(emphasis):
+    rng, alpha, weights = np.random.default_rng(0), (0.05, 0.2, 0.5, 0.9), [3, 1, 2, 1]
+    new, old = np.sort(rng.normal(size=(2, 4, 4)))
+    y = pd.Series(rng.normal(size=24), name="y")
+    scale, options = y[:20].diff().abs().mean(), {"alpha": alpha, "emphasis": emphasis}
+    given = {"y_true": y[20:], "y_pred": frame(new, alpha, 20), "y_train": y[:20]}
+
+    found = networks.CRPSLoss(**options)(*tensors(new, y[20:], scale))
+    assert found.item() == pytest.approx(WeightedCRPS(**options)(**given))
+
+    options["horizon_weight"] = weights
+    found = networks.WassersteinChangeLoss(**options)(*tensors(new, old, scale))
+    metric = WassersteinChange(**options)
+    expected = metric(**given, y_pred_benchmark=frame(old, alpha, 19))
+    assert found.item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("divergence", ["kl", "symmetric_kl", "w2"])
+def test_gaussian_changes_agree_with_the_metric(divergence):
+    pair, alpha = np.random.default_rng(0).uniform(1, 3, (2, 4, 2)), [0.1, 0.9]
+    new, old = (stats.norm.ppf(alpha, p[:, :1], p[:, 1:]) for p in pair)
+    options = {"divergence": divergence, "horizon_weight": [3, 1, 2, 1]}
+    expected = GaussianChange(**options)(
+        None, frame(new, alpha, 20), y_pred_benchmark=frame(old, alpha, 19)
+    )
+    found = networks.GaussianChangeLoss(**options)(*tensors(*pair))
+    assert found.item() == pytest.approx(expected)
+
+
 def test_gaussian_losses_agree_with_integrals():
     new, old = stats.norm(1, 2), stats.norm(-0.5, 0.7)
     pair = tensors([[1, 2], [9, 9]], [[9, 9], [-0.5, 0.7]])
@@ -70,7 +110,7 @@ def test_crps_agrees_with_the_closed_form_for_a_normal():
 
 @pytest.mark.parametrize(
     ("emphasis", "moved", "crps"),
-    [("uniform", 1 / 2, 1 / 3), ("centre", 1 / 16, 1 / 15), ("tails", 1 / 4, 1 / 15)],
+    [("uniform", 1 / 2, 1 / 3), ("center", 1 / 16, 1 / 15), ("tails", 1 / 4, 1 / 15)],
 )
 def test_emphases_agree_with_integrals_by_hand(emphasis, moved, crps):
     # A point at 0 spreads evenly over -1 to 1; the actual 1 meets an even 0 to 1.
