@@ -107,6 +107,8 @@ def demand() -> None:
     """The defaults on sparse daily sales, with the sum of forecasts over that of sales."""
     models = {head: StableNBEATS(head) for head in ("point", "gaussian", "spline")}
     models["linear"] = StableLinearForecaster(sp=7)
+    # With so strong a pull, the linear model is exponential smoothing.
+    models["smoothing"] = StableLinearForecaster(0, ridge=1e15)
     vintages = _backtest(models, load_favorita(400))
     table = vintages.score(
         {

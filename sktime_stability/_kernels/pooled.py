@@ -37,7 +37,8 @@ class Moments(NamedTuple):
 
 def n_numbers(length: int, task: Task) -> int:
     """The size of the largest array in a fit."""
-    return task.horizon * length**2 * (max(task.lags, default=0) + 1)
+    band = length * (max(task.lags, default=0) + 1)
+    return task.horizon * length * max(band, task.horizon)
 
 
 def moments(windows: Windows, task: Task) -> Moments:
@@ -84,7 +85,8 @@ def solve(sums: Moments, task: Task, stability_weight: float, ridge: float) -> F
 
     They minimise (1 - w) * error + w * change. The error is the sum of squared errors
     and of the ridge's term, over the number of targets. The change is the weighted mean
-    of squared revisions.
+    of squared revisions. Each step's coefficients sum to 1: left free, sparse series
+    would shrink them, and with them the forecasts of all series.
     """
     horizon, length = sums.xy.shape
     prior = (1 - SMOOTHING) ** np.arange(length)[::-1]
@@ -111,4 +113,9 @@ def solve(sums: Moments, task: Task, stability_weight: float, ridge: float) -> F
     row, column = np.tril_indices(length)
     band[:, column, row - column] = diagonal[:, row, column]
     flat = band.reshape(horizon * length, -1).T
-    return solveh_banded(flat, right.ravel(), lower=True).reshape(horizon, length)
+    # Lagrange multipliers bring each sum to 1.
+    adding = np.repeat(np.eye(horizon), length, axis=0)
+    solved = solveh_banded(flat, np.column_stack([right.ravel(), adding]), lower=True)
+    free, pushes = solved[:, 0], solved[:, 1:]
+    multipliers = np.linalg.solve(adding.T @ pushes, 1 - free @ adding)
+    return (free + pushes @ multipliers).reshape(horizon, length)

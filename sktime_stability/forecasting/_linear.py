@@ -2,13 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import check_count, check_number
 from sktime_stability._kernels import pooled, seasons
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability._kernels.windows import Task, Windows, squared_moves
+from sktime_stability._kernels.windows import Task, Windows
 from sktime_stability.forecasting._trained import (
     BaseTrainedForecaster,
     check_stability_weight,
@@ -30,10 +29,10 @@ class StableLinearForecaster(BaseTrainedForecaster):
     """One linear model for all series, trained not to revise its forecasts.
 
     Each series is divided by its root mean square, and seasonally adjusted if `sp` is
-    given. Each step ahead has its own coefficients on the latest values, with no
-    intercept. They minimise ``(1 - λ) * error + λ * change`` exactly. The error is the
-    mean squared error, and the change is the mean squared gap between the forecasts for
-    one date from neighbouring origins.
+    given. Each step ahead has its own coefficients on the latest values, which sum
+    to 1, so that no series is shrunk toward 0. They minimise
+    ``(1 - λ) * error + λ * change`` exactly. The error is the mean squared error, and the
+    change is the mean squared gap between neighbouring origins' forecasts for one date.
 
     Parameters
     ----------
@@ -60,9 +59,8 @@ class StableLinearForecaster(BaseTrainedForecaster):
     -----
     ``update(update_params=False)`` keeps the coefficients, and takes scales and seasonal
     indices from the data so far. It accepts new series. After ``pretrain``, ``fit``
-    solves for the pretraining data and its own together. A constant series is forecast
-    by its value. ``max(fh) * window_length**2 * (n_lagged_origins * step + 1)`` can be
-    up to 100 million.
+    solves for the pretraining data and its own together. With H steps and L lags,
+    ``H * L * max(H, L * (n_lagged_origins * step + 1))`` can be up to 100 million.
 
     Examples
     --------
@@ -123,12 +121,7 @@ class StableLinearForecaster(BaseTrainedForecaster):
         adjusted = seasons.adjust(values, starts, self.sp, len(self.coef_))
         windows = Windows(adjusted.values, starts, self.window_length)
         ahead = windows.inputs(windows.last)[:, ::-1] @ self.coef_.to_numpy().T
-        moves = np.add.reduceat(squared_moves(values, starts), starts[:-1])
-        return np.where(
-            moves[:, None] > 0,
-            ahead * adjusted.factor + adjusted.offset,
-            values[windows.last, None],
-        )[..., None]
+        return (ahead * adjusted.factor + adjusted.offset)[..., None]
 
     def _predict(self, fh: Any, X: Any) -> pd.DataFrame:
         return pd.DataFrame(*self._forecast(fh), self._columns)

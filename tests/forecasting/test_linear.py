@@ -52,17 +52,31 @@ def test_matches_a_generic_optimiser(weight, ridge, weights, n_lagged, step, lag
     model = StableLinearForecaster(weight, 3, 1, ridge, weights, n_lagged, step)
     forecast = model.fit(y, fh=[1, 2, 3, 4]).predict()
     data = scaled(y)
-    found = minimize(
-        lambda b: objective(b.reshape(4, 3), data, weight, ridge, weights, lags),
-        np.zeros(12),
+
+    def summing_to_one(free):
+        free = free.reshape(4, 2)
+        return np.column_stack([free, 1 - free.sum(axis=1)])
+
+    best = minimize(
+        lambda b: objective(summing_to_one(b), data, weight, ridge, weights, lags),
+        np.zeros(8),
         jac="3-point",
         tol=1e-9,
-    ).x.reshape(4, 3)
+    )
+    found = summing_to_one(best.x)
     np.testing.assert_allclose(model.coef_, found, atol=1e-5)
     for name in ("s0", "s1"):
         own = y.loc[name, "y"].to_numpy()
         expected = found @ window(own, len(own) - 1, 3)
         np.testing.assert_allclose(forecast.loc[name, "y"], expected, atol=1e-4)
+
+
+def test_sparse_series_do_not_drag_the_others_down():
+    rates = np.r_[np.full(200, 0.05), 1000]
+    sales = np.random.default_rng(0).poisson(rates[:, None], (201, 60))
+    y = pd.DataFrame(sales.ravel(), pd.MultiIndex.from_product(map(range, sales.shape)))
+    forecast = StableLinearForecaster().fit(y, fh=[1, 2, 3]).predict()
+    np.testing.assert_allclose(forecast.loc[200], 1000, rtol=0.02)
 
 
 def test_blocks_do_not_change_the_solution(monkeypatch):
