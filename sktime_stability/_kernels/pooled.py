@@ -54,9 +54,9 @@ def moments(windows: Windows, task: Task) -> Moments:
         everything += x.T @ x
         xy += windows.targets(own, task.horizon, fill=0.0).T @ x
         for sums, lag in zip(pairs, task.lags, strict=True):
-            sums[2] += (x * (windows.age[own] > lag)[:, None]).T @ both[
-                reach - lag : -lag
-            ]
+            # A series' first windows follow those of another, so they are taken out.
+            z, first = both[reach - lag : -lag], windows.age[own] <= lag
+            sums[2] += x.T @ z - x[first].T @ z[first]
 
     # The other sums leave out only a few windows at either end of each series.
     lengths = np.diff(windows.starts)

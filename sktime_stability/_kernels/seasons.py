@@ -64,7 +64,7 @@ def _effects(detrended: Floats, base: Floats, cell: Ints, sp: int) -> Floats:
     F is the ratio of the variance between phases to that within them.
     """
 
-    def total(terms: Floats) -> Floats:
+    def total(terms: Floats) -> np.ndarray:
         return np.bincount(cell, terms).reshape(-1, sp)
 
     size = total(base)

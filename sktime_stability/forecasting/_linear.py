@@ -96,8 +96,11 @@ class StableLinearForecaster(BaseTrainedForecaster):
         check_count("sp", self.sp)
         check_number("ridge", self.ridge, 0)
 
+    def _prepare(self, values: Floats, starts: Ints, horizon: int) -> seasons.Adjusted:
+        return seasons.adjust(values, starts, self.sp, horizon)
+
     def _learn(
-        self, values: Floats, starts: Ints, task: Task, earlier: Any, final: bool
+        self, data: Any, starts: Ints, task: Task, earlier: Any, final: bool
     ) -> Regression:
         length = self.window_length
         if (size := pooled.n_numbers(length, task)) > _MOST_NUMBERS:
@@ -105,8 +108,7 @@ class StableLinearForecaster(BaseTrainedForecaster):
                 f"The equations would hold {size:,} numbers, and the limit is "
                 f"{_MOST_NUMBERS:,}. Lower window_length, n_lagged_origins or fh."
             )
-        adjusted = seasons.adjust(values, starts, self.sp, 0).values
-        sums = pooled.moments(Windows(adjusted, starts, length), task)
+        sums = pooled.moments(Windows(data.values, starts, length), task)
         if earlier is not None:
             sums = sums.plus(earlier.sums)
         if final:
@@ -117,11 +119,10 @@ class StableLinearForecaster(BaseTrainedForecaster):
             )
         return Regression(task, sums)
 
-    def _look_ahead(self, values: Floats, starts: Ints) -> Floats:
-        adjusted = seasons.adjust(values, starts, self.sp, len(self.coef_))
-        windows = Windows(adjusted.values, starts, self.window_length)
+    def _look_ahead(self, data: Any, starts: Ints) -> Floats:
+        windows = Windows(data.values, starts, self.window_length)
         ahead = windows.inputs(windows.last)[:, ::-1] @ self.coef_.to_numpy().T
-        return (ahead * adjusted.factor + adjusted.offset)[..., None]
+        return (ahead * data.factor + data.offset)[..., None]
 
     def _predict(self, fh: Any, X: Any) -> pd.DataFrame:
         return pd.DataFrame(*self._forecast(fh), self._columns)

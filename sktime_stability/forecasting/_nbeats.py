@@ -47,7 +47,9 @@ class StableNBEATS(BaseTrainedForecaster):
     ----------
     head : {"point", "gaussian", "spline"}, default="point"
         A value, a normal distribution, or a piecewise linear quantile function. Their
-        errors are RMSSE, negative log likelihood and CRPS. ``predict`` gives the mean.
+        errors are RMSSE, negative log likelihood and CRPS. ``predict`` gives the mean of
+        a distribution. RMSSE aims below the mean of spiky demand, so use a distribution
+        if you add forecasts up.
     change : str, optional
         For "point", "rmssc". For "gaussian", "kl" (symmetric), "w2" or "mean". For
         "spline", "w1", "w1_center" or "w1_tails". The default is the first of each.
@@ -181,7 +183,7 @@ class StableNBEATS(BaseTrainedForecaster):
         return StaticWeighting(float(weight))
 
     def _learn(
-        self, values: Floats, starts: Ints, task: Task, earlier: Any, final: bool
+        self, data: Floats, starts: Ints, task: Task, earlier: Any, final: bool
     ) -> Trained:
         from sktime_stability.networks._heads import make_head
         from sktime_stability.networks._nbeats import NBEATS
@@ -196,7 +198,7 @@ class StableNBEATS(BaseTrainedForecaster):
             network = NBEATS(head, generators, self.window_length, task.horizon, *sizes)
         else:
             network = deepcopy(earlier.network)
-        sampler = Sampler(ScaledWindows(values, starts, self.window_length), task)
+        sampler = Sampler(ScaledWindows(data, starts, self.window_length), task)
         n_steps = self.fine_tune_steps if done and final else self.n_steps
         if n_steps is None or not len(sampler.rows):
             n_steps = min(math.ceil(1.8 * len(sampler.rows) ** 0.6), 4000)
@@ -217,8 +219,8 @@ class StableNBEATS(BaseTrainedForecaster):
             self.history_ = history
         return Trained(task, network, history)
 
-    def _look_ahead(self, values: Floats, starts: Ints) -> Floats:
-        windows = ScaledWindows(values, starts, self.window_length)
+    def _look_ahead(self, data: Floats, starts: Ints) -> Floats:
+        windows = ScaledWindows(data, starts, self.window_length)
         return self._learned.network.forecast(windows)
 
     def _predict(self, fh: Any, X: Any) -> pd.DataFrame:

@@ -69,14 +69,18 @@ class BaseTrainedForecaster(BaseForecaster):
         if self.horizon_weight is not None:
             read_weights(self.horizon_weight)
 
+    def _prepare(self, values: Floats, starts: Ints, horizon: int) -> Any:
+        """The data as `_learn` and `_look_ahead` take it."""
+        return values
+
     def _learn(
-        self, values: Floats, starts: Ints, task: Task, earlier: Any, final: bool
+        self, data: Any, starts: Ints, task: Task, earlier: Any, final: bool
     ) -> Any:
         """Train. The result is used to forecast if it is `final`, and else kept."""
         raise NotImplementedError
 
-    def _look_ahead(self, values: Floats, starts: Ints) -> Floats:
-        """Forecasts by series, step and parameter, all in the units of `values`."""
+    def _look_ahead(self, data: Any, starts: Ints) -> Floats:
+        """Forecasts by series, step and parameter, all in the units of `data`."""
         raise NotImplementedError
 
     def _task(self, steps: Ints) -> Task:
@@ -101,7 +105,8 @@ class BaseTrainedForecaster(BaseForecaster):
         return task
 
     def _pretrain(self, y: pd.DataFrame, X: Any = None, fh: Any = None) -> Self:
-        has_steps = hasattr(self, "pretrained_") if fh is None else fh.is_relative
+        earlier = getattr(self, "pretrained_", None)
+        has_steps = earlier is not None if fh is None else fh.is_relative
         if not has_steps:
             raise ValueError(
                 "pretrain needs the horizon in steps, such as fh=[1, 2, 3], since the "
@@ -110,10 +115,14 @@ class BaseTrainedForecaster(BaseForecaster):
         past = check_regular(Panel.read(y, "y").check_finite("y"))
         # Each column of y is a set of series of its own.
         starts = runs.starts_of(np.tile(np.diff(past.starts), y.shape[1]))
-        self.pretrained_ = self._train(past.values.T.ravel(), starts, fh, final=False)
+        task = self._task_for(fh, starts)
+        values, _ = standardize(past.values.T.ravel(), starts)
+        data = self._prepare(values, starts, task.horizon)
+        self.pretrained_ = self._learn(data, starts, task, earlier, final=False)
         return self
 
-    def _train(self, values: Floats, starts: Ints, fh: Any, final: bool) -> Any:
+    def _task_for(self, fh: Any, starts: Ints) -> Task:
+        """A new task, or the pretrained one, checked against the horizon and data."""
         earlier = getattr(self, "pretrained_", None)
         steps = np.array([1]) if fh is None else steps_of(fh, self.cutoff)
         if steps.min() < 1:
@@ -129,7 +138,7 @@ class BaseTrainedForecaster(BaseForecaster):
                 f"The longest series has {longest} values, so step {longest} and later "
                 "have no errors to learn from. Shorten fh, or pretrain on longer series."
             )
-        return self._learn(standardize(values, starts)[0], starts, task, earlier, final)
+        return task
 
     def _fit(self, y: pd.DataFrame, X: Any, fh: Any) -> Self:
         self._names, self._columns = list(y.index.names), y.columns
@@ -139,14 +148,25 @@ class BaseTrainedForecaster(BaseForecaster):
     def _update(
         self, y: pd.DataFrame, X: Any = None, update_params: bool = True
     ) -> Self:
+        if y.index.nlevels != len(self._names):
+            raise ValueError(
+                f"y is indexed by {list(y.index.names)}, but in fit it was by "
+                f"{self._names}. Give update the same levels."
+            )
         history, _ = self._history.updated(y.set_axis(self._columns, axis=1), None)
         return self._stand_at(history, history.known()[0], update_params)
 
     def _stand_at(self, history: History, known: pd.DataFrame, retrain: bool) -> Self:
         past = check_regular(Panel.read(known, "y").check_finite("y"), self._freq)
+        task = self._task_for(self.fh, past.starts) if retrain else self._learned.task
+        values, units = standardize(past.values[:, 0], past.starts)
+        data = self._prepare(values, past.starts, task.horizon)
         if retrain:
-            self._learned = self._train(past.values[:, 0], past.starts, self.fh, True)
-        self._history, self._past = history, past
+            earlier = getattr(self, "pretrained_", None)
+            self._learned: Any = self._learn(
+                data, past.starts, task, earlier, final=True
+            )
+        self._history, self._past, self._data, self._units = history, past, data, units
         return self
 
     def _forecast(self, fh: Any) -> tuple[Floats, pd.Index]:
@@ -159,10 +179,9 @@ class BaseTrainedForecaster(BaseForecaster):
                 f"fh is now {steps.max()} steps ahead, but the model was trained for "
                 f"{horizon}. Fit it again."
             )
-        values, units = standardize(past.values[:, 0], past.starts)
+        ahead = self._look_ahead(self._data, past.starts)[:, steps - 1]
         with np.errstate(over="ignore"):
-            ahead = self._look_ahead(values, past.starts)[:, steps - 1]
-            ahead *= units[:, None, None]
+            ahead *= self._units[:, None, None]
         if len(lost := np.flatnonzero(~np.isfinite(ahead).all(axis=(1, 2)))):
             raise OverflowError(
                 f"The forecast for series {name_series(past.keys, lost)} is too large "

@@ -1,22 +1,24 @@
 """Losses and weighting schemes that train a torch network to be stable."""
 
+from importlib.util import find_spec
+
 from sktime_stability._checks import require
-
-require("torch", "sktime_stability.networks")
-
-from sktime_stability.networks._distribution_losses import (  # noqa: E402
-    CRPSLoss,
-    GaussianChangeLoss,
-    GaussianNLLLoss,
-    WassersteinChangeLoss,
-)
-from sktime_stability.networks._losses import RMSSCLoss, RMSSELoss  # noqa: E402
-from sktime_stability.networks._weighting import (  # noqa: E402
+from sktime_stability.networks._weighting import (
     CosineWeighting,
     GradNormWeighting,
     RandomWeighting,
     UncertaintyWeighting,
 )
+
+# all_estimators imports every public module, with or without the extras.
+if find_spec("torch") is not None:
+    from sktime_stability.networks._distribution_losses import (
+        CRPSLoss,
+        GaussianChangeLoss,
+        GaussianNLLLoss,
+        WassersteinChangeLoss,
+    )
+    from sktime_stability.networks._losses import RMSSCLoss, RMSSELoss
 
 __all__ = [
     "CRPSLoss",
@@ -30,3 +32,9 @@ __all__ = [
     "UncertaintyWeighting",
     "WassersteinChangeLoss",
 ]
+
+
+def __getattr__(name: str) -> None:
+    if name in __all__:
+        require("torch", name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -13,7 +13,7 @@ from sktime_stability.networks._losses import ChangeLoss, ErrorLoss, _Loss, docu
 
 
 def _normal(forecast: Tensor) -> Normal:
-    return Normal(*forecast.unbind(-1), validate_args=False)
+    return Normal(forecast[..., 0], forecast[..., 1], validate_args=False)
 
 
 @documented

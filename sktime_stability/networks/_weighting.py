@@ -18,7 +18,7 @@ class Weighting(BaseObject):
     def start(self, generators: Sequence[np.random.Generator]) -> Self:
         """Forget any earlier run, and begin one with a generator for each seed."""
         self._generators = generators
-        self._learned = np.zeros((len(generators), 2))
+        self._learned: Floats = np.zeros((len(generators), 2))
         self._first: Floats | None = None
         return self
 
@@ -81,7 +81,7 @@ class RandomWeighting(Weighting):
         self.high = high
         super().__init__()
 
-    def weigh(self, losses: Floats, products: Any = None) -> Floats:  # noqa: D102
+    def weigh(self, losses: Floats, products: Any = None) -> Floats:
         return _shares(np.array([g.uniform(0, self.high) for g in self._generators]))
 
 
@@ -108,7 +108,7 @@ class CosineWeighting(Weighting):
         self.weighted = weighted
         super().__init__()
 
-    def weigh(self, losses: Floats, products: Any = None) -> Floats:  # noqa: D102
+    def weigh(self, losses: Floats, products: Any = None) -> Floats:
         norms = np.sqrt(products[:, 0, 0] * products[:, 1, 1])
         cosine = _ratio(products[:, 0, 1], norms, 0.0).clip(0, 1)
         return np.column_stack(
@@ -140,7 +140,7 @@ class UncertaintyWeighting(Weighting):
         self.learning_rate = learning_rate
         super().__init__()
 
-    def weigh(self, losses: Floats, products: Any = None) -> Floats:  # noqa: D102
+    def weigh(self, losses: Floats, products: Any = None) -> Floats:
         weights = np.exp(-self._learned) / 2
         self._learned -= self.learning_rate * (0.5 - weights * losses)
         # A loss of 0 would send its weight to infinity.
@@ -180,7 +180,7 @@ class GradNormWeighting(Weighting):
         self.learning_rate = learning_rate
         super().__init__()
 
-    def weigh(self, losses: Floats, products: Any = None) -> Floats:  # noqa: D102
+    def weigh(self, losses: Floats, products: Any = None) -> Floats:
         if self._first is None:
             self._first = losses.copy()
             self._learned += 1

@@ -231,6 +231,8 @@ def test_bad_input_is_named(make):
         make().fit(y.replace(y.iloc[3, 0], np.inf), fh=FH)
     with pytest.raises(ValueError, match="2 weights, but fh has 3"):
         make(horizon_weight=[1, 2]).fit(y, fh=FH)
+    with pytest.raises(ValueError, match="Give update the same levels"):
+        make().fit(y, fh=FH).update(series())
     with pytest.raises(ValueError, match="pretrain needs the horizon"):
         make().pretrain(y)
     with pytest.raises(ValueError, match="must be below 1"):
