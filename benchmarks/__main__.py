@@ -17,6 +17,7 @@ SPEED = {
     "diagnostics": "diagnostics.speed",
     "weekly": "weekly.speed",
     "intervals": "intervals.speed",
+    "linear-speed": "linear.speed",
     "top-down": "reconciliation.speed",
     "simulations": "simulations.speed",
 }
@@ -31,6 +32,11 @@ QUALITY = {
     "two-forecasters": "decisions.two_forecasters",
     "mapa": "mapa.quality",
     "efficiency": "diagnostics.size_and_power",
+    "linear": "linear.quality",
+    "nbeats": "nbeats.quality",
+    "heads": "nbeats.heads",
+    "schemes": "nbeats.schemes",
+    "demand": "nbeats.demand",
     "reconciliation": "reconciliation.quality",
 }
 

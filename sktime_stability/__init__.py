@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         ParetoSearchCV,
         ReconcilingStabilizer,
         StableEnsemble,
+        StableLinearForecaster,
+        StableNBEATS,
         StatsForecastPanel,
     )
     from sktime_stability.registry import all_estimators
@@ -34,6 +36,8 @@ __all__ = [
     "ReconcilingStabilizer",
     "StabilityWarning",
     "StableEnsemble",
+    "StableLinearForecaster",
+    "StableNBEATS",
     "StatsForecastPanel",
     "TrackOrigins",
     "Vintages",

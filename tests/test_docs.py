@@ -18,10 +18,11 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 )
 def test_page_runs(page, tmp_path, monkeypatch):
     code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
-    if "statsforecast" in code and find_spec("statsforecast") is None:
-        pytest.skip("statsforecast is not installed")
     if "matplotlib" in code or "html_report" in code:
         pytest.importorskip("matplotlib")
         pytest.importorskip("jinja2")
+    for extra in ("statsforecast", "torch"):
+        if extra in code and find_spec(extra) is None:
+            pytest.skip(f"{extra} is not installed")
     monkeypatch.chdir(tmp_path)
     exec(compile(code, page.name, "exec"), {})
