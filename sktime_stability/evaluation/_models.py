@@ -72,6 +72,13 @@ def reads_token(estimator: Any) -> bool:
     )
 
 
+def trains_slowly(estimator: Any) -> bool:
+    """Whether the estimator, or a part of it, is too costly to retrain for a stabilizer's trial."""
+    return getattr(estimator, "trains_slowly", False) or any(
+        map(trains_slowly, parts(estimator))
+    )
+
+
 def scope(estimator: Any) -> Scope:
     """How much of a panel it needs at once: one series, any chunk, or all of it."""
     if hasattr(estimator, "scope"):

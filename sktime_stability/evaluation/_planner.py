@@ -137,6 +137,9 @@ class Planner:
 
     def _schedule_for(self, name: str, model: Any, stage: Stage) -> Schedule:
         schedule = self._schedule_at(stage)
+        is_trial = self.inner or schedule is not self.schedule
+        if is_trial and _models.trains_slowly(model) and _models.takes_new_data(model):
+            return replace(schedule, refit_every=None)
         if schedule is not self.schedule:
             return schedule
         if (

@@ -45,14 +45,15 @@ class StableNBEATS(BaseTrainedForecaster):
 
     Parameters
     ----------
-    head : {"point", "gaussian", "spline"}, default="point"
-        A value, a normal distribution, or a piecewise linear quantile function. Their
-        errors are RMSSE, negative log likelihood and CRPS. ``predict`` gives the mean of
-        a distribution. RMSSE aims below the mean of spiky demand, so use a distribution
-        if you add forecasts up.
+    head : {"point", "median", "gaussian", "spline"}, default="point"
+        Two kinds of value, a normal distribution, or a piecewise linear quantile function.
+        Their errors are RMSSE, MASE, negative log likelihood and CRPS. ``predict`` gives the
+        mean of a distribution. The values lie below the mean of spiky demand, so use a
+        distribution if you add forecasts up.
     change : str, optional
-        For "point", "rmssc". For "gaussian", "kl" (symmetric), "w2" or "mean". For
-        "spline", "w1", "w1_center" or "w1_tails". The default is the first of each.
+        For "point", "rmssc". For "median", "masc". For "gaussian", "kl" (symmetric), "w2"
+        or "mean". For "spline", "w1", "w1_center" or "w1_tails".
+        The default is the first of each.
     stability_weight : float, str or weighting scheme, optional
         λ, from 0 up to but not including 1. The default depends on `change`. To set it
         anew at each step, give "task_aware", "random", "cosine", "weighted_cosine",
@@ -113,6 +114,8 @@ class StableNBEATS(BaseTrainedForecaster):
         "property:randomness": "derandomized",
     }
 
+    trains_slowly = True
+
     def __init__(
         self,
         head: str = "point",
@@ -155,7 +158,7 @@ class StableNBEATS(BaseTrainedForecaster):
         super().__init__()
 
     def __dynamic_tags__(self) -> None:
-        self.set_tags(**{"capability:pred_int": self.head != "point"})
+        self.set_tags(**{"capability:pred_int": self.head in ("gaussian", "spline")})
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -20,6 +20,12 @@ class Point:
         return values[:, 0]
 
 
+class Median(Point):
+    """A value, trained on absolute errors."""
+
+    weights = {"masc": 0.15}
+
+
 class Gaussian(Point):
     """A mean and a standard deviation."""
 
@@ -58,4 +64,9 @@ class Spline:
         return SplineDistribution(values[:, None], index, columns)
 
 
-HEADS: dict[str, Any] = {"point": Point, "gaussian": Gaussian, "spline": Spline}
+HEADS: dict[str, Any] = {
+    "point": Point,
+    "median": Median,
+    "gaussian": Gaussian,
+    "spline": Spline,
+}

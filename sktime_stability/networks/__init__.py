@@ -18,7 +18,12 @@ if find_spec("torch") is not None:
         GaussianNLLLoss,
         WassersteinChangeLoss,
     )
-    from sktime_stability.networks._losses import RMSSCLoss, RMSSELoss
+    from sktime_stability.networks._losses import (
+        MASCLoss,
+        MASELoss,
+        RMSSCLoss,
+        RMSSELoss,
+    )
 
 __all__ = [
     "CRPSLoss",
@@ -26,6 +31,8 @@ __all__ = [
     "GaussianChangeLoss",
     "GaussianNLLLoss",
     "GradNormWeighting",
+    "MASCLoss",
+    "MASELoss",
     "RMSSCLoss",
     "RMSSELoss",
     "RandomWeighting",

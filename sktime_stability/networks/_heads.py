@@ -17,7 +17,7 @@ from sktime_stability.networks._distribution_losses import (
     GaussianNLLLoss,
     WassersteinChangeLoss,
 )
-from sktime_stability.networks._losses import RMSSCLoss, RMSSELoss
+from sktime_stability.networks._losses import MASCLoss, MASELoss, RMSSCLoss, RMSSELoss
 
 # In units of a window's scale.
 _LEAST_DEVIATION = 0.01
@@ -56,11 +56,15 @@ class Head(nn.Module):
 
 
 class PointHead(Head):
-    """A value for each step."""
+    """A value for each step. With absolute losses, it is the median."""
 
-    def __init__(self, weights: Floats) -> None:
-        change = RMSSCLoss(horizon_weight=weights, reduction="none")
-        super().__init__([1], RMSSELoss(reduction="none"), change)
+    def __init__(self, weights: Floats, absolute: bool = False) -> None:
+        error, change = (MASELoss, MASCLoss) if absolute else (RMSSELoss, RMSSCLoss)
+        super().__init__(
+            [1],
+            error(reduction="none"),
+            change(horizon_weight=weights, reduction="none"),
+        )
 
     def scored(self, forecast: Tensor) -> Tensor:
         return forecast[..., 0]
@@ -118,4 +122,4 @@ def make_head(head: str, change: str, weights: Floats) -> Head:
         return GaussianHead(weights, "symmetric_kl" if change == "kl" else change)
     if head == "spline":
         return SplineHead(weights, change.partition("_")[2] or "uniform")
-    return PointHead(weights)
+    return PointHead(weights, absolute=head == "median")

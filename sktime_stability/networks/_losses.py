@@ -199,3 +199,44 @@ class RMSSCLoss(_RootMeanSquare, ChangeLoss):
     >>> round(RMSSCLoss()(new, old).item(), 4)
     5.0
     """
+
+
+class _MeanAbsolute(_Loss):
+    def _gaps(self, forecast: Tensor, other: Tensor) -> Tensor:
+        return (forecast - other).abs()
+
+
+@documented
+class MASELoss(_MeanAbsolute, ErrorLoss):
+    """Mean absolute error of each window, over its scale.
+
+    Parameters
+    ----------
+    %(shared)s
+
+    Examples
+    --------
+    >>> import torch
+    >>> from sktime_stability.networks import MASELoss
+    >>> forecast, actual = torch.tensor([[3.0, 9.0]]), torch.tensor([[2.0, 2.0]])
+    >>> MASELoss()(forecast, actual, scale=torch.tensor([2.0]))
+    tensor(2.)
+    """
+
+
+@documented
+class MASCLoss(_MeanAbsolute, ChangeLoss):
+    """Mean absolute revision of each window, over its scale.
+
+    Parameters
+    ----------
+    %(shared)s
+
+    Examples
+    --------
+    >>> import torch
+    >>> from sktime_stability.networks import MASCLoss
+    >>> old, new = torch.tensor([[0.0, 2.0, 2.0]]), torch.tensor([[3.0, 9.0, 0.0]])
+    >>> MASCLoss()(new, old)
+    tensor(4.)
+    """

@@ -46,6 +46,14 @@ def test_point_losses_agree_with_the_metrics(weights, lag):
     assert loss(*tensors(new, old, scale), lag=lag).item() == pytest.approx(change)
 
 
+def test_absolute_losses_by_hand():
+    new, old, actual, scale = tensors([[1, 5, 3]], [[9, 2, 8]], [[2, 2, np.nan]], [4])
+    assert networks.MASELoss()(new, actual, scale).item() == (1 + 3) / 2 / 4
+    assert networks.MASCLoss(horizon_weight=[3, 1, 1])(
+        new, old, scale
+    ).item() == pytest.approx((3 * 1 + 3) / 4 / 4)
+
+
 def frame(quantiles, alpha, start):
     columns = pd.MultiIndex.from_product([["y"], alpha])
     return pd.DataFrame(quantiles, range(start, start + len(quantiles)), columns)
