@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,14 +12,10 @@ import pyarrow as pa
 from pyarrow import csv as arrow
 
 from sktime_stability._kernels.arrays import Ints
+from sktime_stability.files._roles import fold
 
 _HEADER_LINES = 50
 BLOCK_BYTES = 1 << 22
-
-
-def fold(name: str) -> str:
-    """A column's name, whatever its case and spacing."""
-    return re.sub(r"[\s_]+", "_", str(name).strip().removeprefix("'")).casefold()
 
 
 def rows_within(rows: Ints | None, start: int, size: int) -> Ints:

@@ -1,5 +1,6 @@
 """What each column of a table of forecasts is for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,6 +69,11 @@ class Roles:
             "actual_col": [] if self.actual == "y" else [self.actual],
             "news_col": [] if self.news == "news" else [self.news],
         }
+
+
+def fold(name: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return re.sub(r"[\s_]+", "_", str(name).strip().removeprefix("'")).casefold()
 
 
 def model_of(name: str) -> str:

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from sktime_stability._kernels.arrays import Ints
 from sktime_stability.files._cells import unescape
-from sktime_stability.files._csv import CsvFile, fold, rows_within
+from sktime_stability.files._csv import CsvFile, rows_within
 from sktime_stability.files._paths import is_parquet
+from sktime_stability.files._roles import fold
 from sktime_stability.files._spelling import Spelling
 
 _OTHER_FORMATS = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".gz", ".zip", ".feather")

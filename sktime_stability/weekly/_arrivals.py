@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
-from sktime_stability.files._roles import Roles, find_models, model_of, raw_name
+from sktime_stability.files._roles import Roles, find_models, fold, model_of, raw_name
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import read_times
 from sktime_stability.vintages._columns import write_column
 from sktime_stability.vintages._container import unpack, unpack_quantiles
 from sktime_stability.vintages._quantiles import bound_columns
+from sktime_stability.weekly._news import read_news
 
 _ROW = "__row"
-_YES = ("true", "t", "yes", "y", "x", "1", "1.0")
-_NO = ("false", "f", "no", "n", "0", "0.0", "", "nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,7 @@ class Arrivals:
         cls, frame: nw.DataFrame, history: Any, roles: Roles, stored: Sequence[str]
     ) -> "Arrivals":
         """Read a table. `stored` are the published table's columns."""
+        news = read_news(frame, roles.news)
         models = find_models(frame, roles, stored)
         bounds = {m: list(bound_columns(frame.columns, m).values()) for m in models}
         columns = [name for model in models for name in (model, *bounds[model])]
@@ -50,7 +50,7 @@ class Arrivals:
             values |= zip(bounds[model], quantiles.values.T, strict=True)
         order = values[_ROW].astype(np.int64)
         raw = {name: values[name] for name in frame.columns if name in columns}
-        return cls(frame, basis, order, raw, _read_news(frame, roles.news)[order])
+        return cls(frame, basis, order, raw, news[order])
 
 
 def as_vintages(table: Any, history: Any, roles: Roles, models: list[str]) -> Vintages:
@@ -111,6 +111,17 @@ def _check_columns(
                 "published table does. Pass the new forecasts first and the published "
                 f"table second, or rename {raw_name(name)!r}."
             )
+        alike = [own for own in stored if fold(own) == fold(name)]
+        if alike and name not in stored and alike[0] not in frame.columns:
+            raise ValueError(
+                f"The forecasts have {name!r} where the published table has "
+                f"{alike[0]!r}, so it would not be calmed. Spell them alike."
+            )
+        if roles.models is None and fold(name) == fold(roles.actual):
+            raise ValueError(
+                f"The column {name!r} would be calmed as a forecast. If it holds the "
+                f"actuals, give actual_col={name!r}. If not, list it in models=[...]."
+            )
     carried = [
         name for name in columns if name in stored and raw_name(name) not in stored
     ]
@@ -120,17 +131,3 @@ def _check_columns(
             f"The column {carried[0]!r} holds numbers, but was not a forecast in earlier "
             "runs. List the forecast columns with models=[...]."
         )
-
-
-def _read_news(frame: nw.DataFrame, name: str) -> Mask:
-    if name not in frame.columns:
-        return np.zeros(len(frame), dtype=bool)
-    codes, flags = pd.factorize(frame[name].to_numpy())
-    words = [str(flag).strip().lower() for flag in flags]
-    if unknown := [word for word in words if word not in (*_YES, *_NO)]:
-        raise ValueError(
-            f"The column {name!r} holds {unknown[0]!r}, which is no flag. Mark news "
-            "with true, yes, x or 1, leave the rest empty, and keep reasons in a "
-            "column of their own."
-        )
-    return np.array([*(word in _YES for word in words), False])[codes]

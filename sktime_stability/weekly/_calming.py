@@ -11,11 +11,13 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.layout import Layout
+from sktime_stability._kernels.quantiles import around, floored
 from sktime_stability.files._roles import Roles, model_of
 from sktime_stability.transformations import VintageInterpolator
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.weekly._arrivals import Arrivals, as_vintages
 from sktime_stability.weekly._matching import Past
+from sktime_stability.weekly._news import with_items
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +164,7 @@ def _override(chain: Chain, model: str, rows: Ints, near: Ints) -> Ints:
     point, news, sums = issued[model], chain.news, chain.basis.totals
     if sums is not None:
         sums = sums.coherent(raw[model])
-        news = news | (
-            sums.items.T @ news[sums.rows] > 0
-        )  # a total's news is its items'
+        news = with_items(news, sums)
 
     earlier = chain.basis.layout.earlier()
     near = near[~news[near] & ~np.isnan(runs.take(point, earlier[near]))]
@@ -174,7 +174,8 @@ def _override(chain: Chain, model: str, rows: Ints, near: Ints) -> Ints:
         [np.isnan(raw[b][near]) | ~np.isnan(issued[b][earlier[near]]) for b in bounds]
     )
     for name in bounds:
-        moved = raw[name][near] + (point[near] - raw[model][near])
+        source = np.column_stack([raw[model][near], raw[name][near]])
+        moved = floored(around(point[near], source), source)[:, 1]
         issued[name][near] = np.where(is_whole, issued[name][earlier[near]], moved)
 
     passing = rows[news[rows]]

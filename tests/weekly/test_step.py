@@ -241,3 +241,22 @@ def test_ids_that_look_alike_may_both_be_in_use():
 def test_bad_input_is_named(rows, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         stabilize(rows, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (week(2, [20, 6], News=[True, False]), "news_col='News'"),
+        (week(2, [20, 6], Y=[3, 4]), "actual_col='Y'"),
+        (week(2, [20, 6]).rename(columns={"m": "M"}), "'M' where .* has 'm'"),
+    ],
+)
+def test_a_frames_column_in_another_case_is_not_passed_over(second, message):
+    with pytest.raises(ValueError, match=message):
+        stabilize(second, stabilize(week(1, [9, 10])).table)
+
+
+def test_a_new_bound_on_a_frozen_forecast_stays_above_zero():
+    second = week(2, [20], **{"m-lo-80": 1.0, "m-hi-80": 25.0})
+    frozen = stabilize(second, stabilize(week(1, [9, 10])).table, freeze=1).publish
+    assert frozen[["m", "m-lo-80", "m-hi-80"]].to_numpy().tolist() == [[10, 0, 15]]
