@@ -8,13 +8,16 @@ import numpy as np
 
 from sktime_stability._kernels import tuning
 from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.evaluation import ParetoSelection, pareto_select
 from sktime_stability.report._movement import totals
-from sktime_stability.report._study import Study
+from sktime_stability.report._study import NEWS, Study
 from sktime_stability.transformations import VintageInterpolator
+from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._learning import Evidence
 from sktime_stability.transformations._tuner import HEADROOM, Trial
 from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._basis import Basis
 
 
 class Estimate(NamedTuple):
@@ -47,9 +50,40 @@ class Advice:
     def cost(self) -> float:
         return np.nan if self.loss is None else self.loss.value
 
-    @property
-    def stabilizer(self) -> VintageInterpolator:
-        return VintageInterpolator(weight=self.weight, dead_band=self.dead_band)
+
+class _WeeklyTrial(Trial):
+    """A trial that lets news through, as the weekly step does."""
+
+    def __init__(self, evidence: Evidence, model: str, sp: int) -> None:
+        super().__init__(
+            Evidence({model: evidence.forecasts[model]}, evidence.basis), sp
+        )
+        self._news = evidence.forecasts.get(NEWS)
+
+    def _calm(self, weight: float, dead_band: float) -> Floats:
+        band = band_width(dead_band, self._scale)
+        return _as_published(self._values, self._basis, self._news, weight, band)
+
+
+def _as_published(
+    values: Floats,
+    basis: Basis,
+    news: Floats | None,
+    weight: float,
+    band: Floats | float,
+) -> Floats:
+    held = 1.0 if news is None else 1 - news
+    return calm(values, basis, weight * held, True, band * held)
+
+
+def calmed(study: Study, model: str, weight: float, dead_band: float) -> Vintages:
+    """What the weekly step would have published with this setting."""
+    forecasts, basis = study.whole
+    band: Floats | float = 0.0
+    if dead_band:
+        band = basis.layout.per_row(band_width(dead_band, basis.scale(1)))
+    values = _as_published(forecasts[model], basis, forecasts.get(NEWS), weight, band)
+    return Vintages(basis, {model: values})
 
 
 def compare(study: Study, vintages: Vintages) -> ParetoSelection | None:
@@ -92,14 +126,13 @@ def advise(study: Study, model: str, budget: float) -> Advice:
     trial = _trial(study.sample, model, study) if study.has_actuals else None
     if trial is not None and trial.totals(0, 0)[1].any():
         return _tested("default", trial, default.weight, 0.0)
-    raw = study.vintages.select(model)
-    before, after = (totals(v).moved for v in (raw, raw.transform(default)))
+    before = totals(study.vintages.select(model)).moved
+    after = totals(calmed(study, model, default.weight, 0.0)).moved
     return Advice("default", default.weight, gain=Estimate(1 - after / before))
 
 
 def _trial(evidence: Evidence, model: str, study: Study) -> Trial | None:
-    own = Evidence({model: evidence.forecasts[model]}, evidence.basis)
-    trial = Trial(own, study.sp)
+    trial = _WeeklyTrial(evidence, model, study.sp)
     return trial if trial.judge.usable.any() else None
 
 

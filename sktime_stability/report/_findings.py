@@ -16,7 +16,13 @@ from sktime_stability.performance_metrics import (
     MeanAbsoluteChange,
     MeanAbsolutePercentageChange,
 )
-from sktime_stability.report._advice import Advice, advise, compare, most_accurate
+from sktime_stability.report._advice import (
+    Advice,
+    advise,
+    calmed,
+    compare,
+    most_accurate,
+)
 from sktime_stability.report._movement import Totals, jumpiest, totals
 from sktime_stability.report._study import Runs, Study
 from sktime_stability.transformations._judge import FEWEST_SERIES
@@ -90,7 +96,8 @@ class Findings:
 
     @cached_property
     def calm(self) -> Vintages:
-        return self.raw.transform(self.advice[self.model].stabilizer)
+        advice = self.advice[self.model]
+        return calmed(self.study, self.model, advice.weight, advice.dead_band)
 
     @cached_property
     def tested(self) -> list[Vintages]:

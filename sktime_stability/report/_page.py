@@ -30,6 +30,7 @@ def html_report(
     sp: int = 1,
     max_accuracy_loss: float = 0.01,
     title: str | None = None,
+    news_col: str = "news",
 ) -> str:
     """Write a page that tells a planner how much forecasts move, and what to do.
 
@@ -48,6 +49,9 @@ def html_report(
         The rise in error that the setting may cost, as a fraction.
     title : str, optional
         By default, "Forecast stability report".
+    news_col : str, default="news"
+        A column of the table, not among its models, that flags the rows which
+        :func:`~sktime_stability.stabilize` lets through. The setting does so too.
 
     Returns
     -------
@@ -73,7 +77,7 @@ def html_report(
     for package in ("matplotlib", "jinja2"):
         require(package, "The report")
 
-    found = Findings(Study.of(vintages, sp), max_accuracy_loss)
+    found = Findings(Study.of(vintages, sp, news_col), max_accuracy_loss)
     with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
         # The page itself says what is missing or left out, and the browser draws the text.
         warnings.simplefilter("ignore", StabilityWarning)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 from sktime.performance_metrics.forecasting import (
     MeanAbsoluteError,
@@ -20,7 +21,9 @@ from sktime_stability.transformations._learning import Evidence, gather
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
+from sktime_stability.weekly._news import read_news, with_items
 
+NEWS = "__news"
 EARLIER_SHARE = 0.6
 # On each side of the split, of origins that revise an earlier one and have actuals.
 FEWEST_ORIGINS = 2
@@ -65,16 +68,19 @@ class Study:
     vintages: Vintages
     asked_sp: int
     n_totals: int = 0
+    news: Mask | None = None
 
     @classmethod
-    def of(cls, vintages: Vintages, sp: int) -> "Study":
+    def of(cls, vintages: Vintages, sp: int, news_col: str = "news") -> "Study":
         """Study the items alone, since a hierarchy's totals would count them again."""
-        basis = unpack(vintages)[1]
+        basis, news = unpack(vintages)[1], _flagged(vintages, news_col)
         is_item = basis.tree.is_item[basis.layout.series]
         if is_item.all() or not is_item.any():
-            return cls(vintages, sp)
+            return cls(vintages, sp, 0, news)
         n_totals = int((basis.layout.is_last & ~is_item).sum())
-        return cls(_on(vintages, *basis.take(np.flatnonzero(is_item))), sp, n_totals)
+        items, rows = basis.take(np.flatnonzero(is_item))
+        news = None if news is None else news[rows]
+        return cls(_on(vintages, items, rows), sp, n_totals, news)
 
     @property
     def basis(self) -> Basis:
@@ -117,9 +123,15 @@ class Study:
         return Runs(len(distinct), distinct[0], distinct[-1])
 
     @cached_property
+    def whole(self) -> Evidence:
+        """All forecasts. Any news is one more column, so that it follows their rows."""
+        news = {} if self.news is None else {NEWS: self.news.astype(float)}
+        return Evidence({**unpack(self.vintages)[0], **news}, self.basis)
+
+    @cached_property
     def sample(self) -> Evidence:
         """The series that settings are tried on. It needs actuals."""
-        forecasts, basis = sample(Evidence(dict(unpack(self.vintages)[0]), self.basis))
+        forecasts, basis = sample(self.whole)
         return Evidence(forecasts, self._masked(basis, True))
 
     def _masked(self, basis: Basis, judged: Mask | bool) -> Basis:
@@ -166,6 +178,20 @@ class Study:
             return None
         runs = self.runs(tuned_on), self.runs(distinct[distinct >= now])
         return Split(earlier, Evidence(forecasts, later), now, *runs)
+
+
+def _flagged(vintages: Vintages, news_col: str) -> Mask | None:
+    """The rows that the weekly step would let through, or None if there are none."""
+    if (others := vintages._form.others) is None:
+        return None
+    news = read_news(nw.from_native(others, eager_only=True), news_col)
+    if not news.any():
+        return None
+    forecasts, basis = unpack(vintages)
+    if basis.totals is not None:
+        for values in forecasts.values():
+            news = with_items(news, basis.totals.coherent(values))
+    return news
 
 
 def _on(vintages: Vintages, basis: Basis, rows: Ints) -> Vintages:

@@ -1,11 +1,14 @@
 """The setting is chosen on earlier origins, and its figures come from later ones."""
 
 import re
+from html import unescape
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from sktime_stability import Vintages
+from sktime_stability import Vintages, stabilize
+from sktime_stability.cli import main
 from sktime_stability.report import html_report
 from sktime_stability.report._findings import Findings
 from sktime_stability.report._study import Study
@@ -140,3 +143,49 @@ def test_a_sample_is_owned_up_to(monkeypatch):
     page = Page(html_report(vintages(40)))
     assert page["scope"].startswith("40 items")
     assert "a random 25 items" in page["notes"]
+
+
+@pytest.mark.parametrize("with_actuals", [True, False])
+def test_the_stated_gain_is_the_weekly_steps_when_there_is_news(with_actuals):
+    table = tables()[0]
+    table["news"] = np.random.default_rng(1).random(len(table)) < 0.1
+    table.loc[table["news"], "m"] *= 1.2
+    table = table.sample(frac=1, random_state=0)
+    table = table if with_actuals else table.drop(columns="y")
+    given = Vintages.from_frame(table, models="m")
+    found = Findings(Study.of(given, 1), 0.01)
+    advice, keys = found.advice["m"], ["unique_id", "cutoff", "ds"]
+    assert advice.weight > 0
+    published = stabilize(table, weight=advice.weight).publish.sort_values(keys)
+    np.testing.assert_allclose(found.calm.to_frame()["m"], published["m"])
+
+    def moved(rows):
+        moves = rows.groupby(["unique_id", "ds"])["m"].diff().abs()
+        return moves[rows["cutoff"] >= (2032 if with_actuals else 0)].sum()
+
+    gain = 1 - moved(published) / moved(table.sort_values(keys))
+    assert advice.gain.value == pytest.approx(gain)
+    assert f"news ({table['news'].sum()} here)" in Page(html_report(given))["setting"]
+
+
+def test_a_totals_news_is_its_items():
+    table = pd.DataFrame(
+        {"unique_id": ["a", "b", "__total"] * 2, "cutoff": [1, 1, 1, 2, 2, 2], "ds": 3}
+    ).assign(m=[1, 2, 3, 10, 20, 30], news=[0, 0, 0, 0, 0, 1])
+    found = Findings(Study.of(Vintages.from_frame(table, models="m"), 1), 0.01)
+    assert found.calm.to_frame()["m"].tolist() == [1, 10, 2, 20]
+
+
+def test_the_pages_command_and_code_run_and_agree(tmp_path, monkeypatch):
+    pytest.importorskip("pyarrow")
+    monkeypatch.chdir(tmp_path)
+    table, history = tables()
+    table.to_csv("week.csv")
+    history.to_csv("sales.csv")
+    html = html_report(Vintages.from_frame(table, history))
+    command, code = map(unescape, re.findall("<pre>(.*?)</pre>", html, re.S))
+    assert main([*command.split()[1:], "--dry-run"]) == 0
+    exec(code, {})
+    expected = find(table, history).calm.to_frame()["m"]
+    for name in ("publish.csv", "published.csv"):
+        np.testing.assert_allclose(pd.read_csv(name)["m"], expected)
