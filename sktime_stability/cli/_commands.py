@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sktime_stability import weekly
-from sktime_stability._checks import check_count, require
+from sktime_stability._checks import check_count, require, warn
 from sktime_stability.files import Spelling, read_vintages
 from sktime_stability.files._paths import TABLES, check_writable, replacing
 from sktime_stability.files._roles import raw_name
@@ -37,7 +37,7 @@ def stabilize(options: Namespace) -> str:
     )
     done = "Added to" if existed else "Started a new table,"
     if options.dry_run or not week.n_added:
-        done = "Did not change"
+        done = "This is a dry run. " * options.dry_run + "Did not change"
     lines = [repr(week), f"{done} {options.published}"]
     # These come second: if the run ends here, a rerun writes the same again.
     lines += [_write(getattr(week, part), path) for part, path in outputs.items()]
@@ -74,17 +74,16 @@ def report(options: Namespace) -> str:
     from sktime_stability.report import html_report
 
     _check_outputs(options, [options.output], (".html", ".htm"))
-    vintages, note = _read(options), ""
     # A setting is recommended for raw forecasts, not for those calmed already.
-    calmed = [name for name in vintages.models if raw_name(name) in vintages.models]
-    if calmed and options.models is None:
-        vintages = vintages.select([n for n in vintages.models if n not in calmed])
+    vintages, note = _read(options, raw=True), ""
+    if any(raw_name(name) in vintages._form.order for name in vintages.models):
         note = ", on the raw forecasts in this published table"
     page = html_report(
         vintages,
         sp=options.sp,
         max_accuracy_loss=options.max_accuracy_loss,
         title=options.title,
+        news_col=options.news_col,
     )
     with replacing(options.output) as file:
         file.write(page.encode())
@@ -113,6 +112,9 @@ def _measures(vintages: Vintages, sp: int) -> dict[str, tuple[Any, str]]:
             metrics.MeanAbsoluteScaledChange(sp=sp),
             "the mean revision, over the error of a naive forecast",
         )
+    if basis.layout.earlier().max() < 0:
+        measures.clear()
+        warn("Movement is not scored, since no two cutoffs in a row share a date.")
     if basis.has_actuals and pd.notna(basis.actual).any():
         measures["WMAPE"] = (
             metrics.WeightedMeanAbsolutePercentageError(),
@@ -123,6 +125,12 @@ def _measures(vintages: Vintages, sp: int) -> dict[str, tuple[Any, str]]:
                 MeanAbsoluteScaledError(sp=sp),
                 "the mean error, over the error of a naive forecast",
             )
+    if not measures:
+        raise ValueError(
+            "There is nothing to score: no two cutoffs in a row share a date, and no "
+            "forecast has an actual. Give a file with several runs, such as the "
+            "published table, or give the actuals with history=..."
+        )
     return measures
 
 
@@ -134,9 +142,9 @@ def _input_arguments(options: Namespace) -> dict[str, Any]:
     }
 
 
-def _read(options: Namespace) -> Vintages:
+def _read(options: Namespace, raw: bool = False) -> Vintages:
     return read_vintages(
-        options.forecasts, options.history, **_input_arguments(options)
+        options.forecasts, options.history, raw=raw, **_input_arguments(options)
     )
 
 

@@ -27,7 +27,13 @@ def read_forecasts(
     source.check_has(needed)
     numbers = None
     if roles.models is not None:
-        numbers = [name for name in source.columns if model_of(name) in roles.models]
+        # A published table's raw and calmed columns are read together.
+        wanted = {*roles.models, *map(raw_name, roles.models)}
+        numbers = [
+            name
+            for name in source.columns
+            if wanted & {model_of(name), model_of(raw_name(name))}
+        ]
     return _with_rows(read_frame(source, roles, source.columns, numbers)[0], source)
 
 

@@ -92,6 +92,51 @@ def test_the_published_table_scores_calm_beside_raw(run):
     ]
 
 
+def test_a_carried_column_is_not_scored_as_a_model(run):
+    pd.read_csv("table.csv").assign(price=16).to_csv("priced.csv")
+    run("stabilize priced.csv --published p.csv --models ets")
+    assert "['price'] are left out" in run("score p.csv -o scores.csv")
+    assert pd.read_csv("scores.csv")["model"].tolist() == ["ets", "ets_raw"]
+
+
+@pytest.mark.parametrize("flags", ["", "--models ets_raw"])
+def test_rows_from_before_the_first_run_are_scored_as_raw(run, flags):
+    table = pd.read_csv("table.csv")
+    table[:1].to_csv("p.csv", index=False)
+    table[1:].to_csv("week.csv", index=False)
+    run("stabilize week.csv --published p.csv")
+    run(f"score p.csv -o scores.csv {flags}")
+    assert pd.read_csv("scores.csv", index_col="model").loc["ets_raw", "MAC"] == 10
+
+
+@pytest.mark.skipif(not CAN_REPORT, reason="the report's packages are not installed")
+@pytest.mark.parametrize("flags", ["", "--models ets"])
+def test_the_report_on_a_published_table_is_that_on_its_raw_forecasts(run, flags):
+    pd.read_csv("table.csv").assign(price=16).to_csv("priced.csv")
+    run("stabilize priced.csv --published p.csv --models ets --weight 0.5")
+    run("report table.csv -o raw.html")
+    assert "on the raw forecasts" in run(f"report p.csv -o p.html {flags}")
+    assert Path("p.html").read_text() == Path("raw.html").read_text()
+
+
+def test_one_run_is_scored_on_accuracy_alone(run):
+    table = pd.read_csv("table.csv")[:1]
+    table.to_csv("one.csv")
+    assert run("score one.csv").split()[:4] == ["model", "WMAPE", "ets", "0.3750"]
+    table.drop(columns="y").to_csv("one.csv")
+    assert "nothing to score" in run("score one.csv", code=1)
+
+
+def test_text_columns_named_raw_do_not_make_a_published_table(run):
+    pd.read_csv("table.csv").assign(note="a", note_raw="b").to_csv("notes.csv")
+    assert run("score notes.csv") == run("score table.csv")
+
+
+def test_a_dry_run_says_so(run):
+    assert "dry run" in run("stabilize table.csv --published p.csv --dry-run")
+    assert not Path("p.csv").exists()
+
+
 def statsforecast_table(sales):
     from statsforecast import StatsForecast
     from statsforecast.models import HistoricAverage, Naive
@@ -136,8 +181,12 @@ def test_nixtlas_tables_go_through_every_command_unedited(run, make, suffix):
     run(f"report {files} -o report.html --title Weekly")
     page = Path("report.html").read_text("utf-8")
     assert all(text in page for text in ("Weekly", model, "&lt;script&gt;", "007"))
-    assert "on the raw forecasts" in run(f"report p.{suffix} -o report.html")
-    assert f"{model}_raw" in Path("report.html").read_text("utf-8")
+    assert "on the raw forecasts" in run(
+        f"report p.{suffix} --history sales.{suffix} -o report.html"
+    )
+    assert Path("report.html").read_text("utf-8") == page.replace(
+        "Weekly", "Forecast stability report"
+    )
 
 
 STABILIZE = "stabilize table.csv --published p.csv"
