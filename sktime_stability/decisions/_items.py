@@ -16,7 +16,7 @@ from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack, unpack_quantiles
 from sktime_stability.vintages._groups import group_by
 from sktime_stability.vintages._panel import join_levels, name_series
-from sktime_stability.vintages._scoring import _on_shared_rows
+from sktime_stability.vintages._scoring import on_shared_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Items:
     def shared(self) -> tuple["Items", Ints]:
         """Blank what any model lacks for all, as scores do. Also returns each one's gaps."""
         whole = group_by(self.basis, [])[0]
-        values, n_missing = _on_shared_rows(self.basis, self.forecasts, whole)
+        values, n_missing = on_shared_rows(self.basis, self.forecasts, whole)
         forecasts = dict(zip(self.forecasts, values, strict=True))
         return replace(self, forecasts=forecasts), n_missing
 

@@ -11,7 +11,7 @@ from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
 from sktime_stability.vintages._levels import with_totals
-from sktime_stability.vintages._scoring import _named
+from sktime_stability.vintages._scoring import name_metrics
 
 NO_REVISIONS = (
     "There are no revisions, because no two consecutive origins of a series share a "
@@ -39,7 +39,7 @@ def revised_basis(vintages: Vintages) -> Basis:
 
 def ordered_metrics(metrics: Any) -> dict[str, Any]:
     """Metrics by the column that ``score`` gives them. Each must tell better from worse."""
-    named = _named(metrics)
+    named = name_metrics(metrics)
     if any(isinstance(metric, EmpiricalCoverage) for metric in named.values()):
         raise TypeError(
             "EmpiricalCoverage is best at the nominal level, not at its highest. Compare "

@@ -11,7 +11,7 @@ from sktime_stability._kernels import runs, slopes
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, group_by
-from sktime_stability.vintages._scoring import _index
+from sktime_stability.vintages._scoring import table_index
 
 _NEEDS = {
     False: "A test needs two or more values that are not 0, and enough origins to tell "
@@ -110,7 +110,7 @@ class Pool:
         parts = list(results.values())
         table = pd.DataFrame(
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
-            index=_index(list(results), self.labels, self.groups.n),
+            index=table_index(list(results), self.labels, self.groups.n),
         )
         untested = table[estimate].notna() & table["p_value"].isna()
         if untested.any():

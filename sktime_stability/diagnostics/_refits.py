@@ -22,11 +22,11 @@ from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack_quantiles
 from sktime_stability.vintages._groups import Groups, Scores, group_by
 from sktime_stability.vintages._quantiles import quantiles_at
-from sktime_stability.vintages._scoring import UNDEFINED, _index, _named
+from sktime_stability.vintages._scoring import UNDEFINED, name_metrics, table_index
 
 
 def change_metrics(metrics: Any) -> dict[str, Any]:
-    named = _named(MeanAbsoluteScaledChange() if metrics is None else metrics)
+    named = name_metrics(MeanAbsoluteScaledChange() if metrics is None else metrics)
     for name, metric in named.items():
         if not isinstance(metric, BaseChangeMetric) or metric.depth != 1:
             raise TypeError(
@@ -66,14 +66,14 @@ def score_refits(
                 f"n_undefined_{name}, because {UNDEFINED}."
             )
     columns |= {name: count for name, count in counts.items() if count.any()}
-    return pd.DataFrame(columns, index=_index(list(refits), labels, groups.n))
+    return pd.DataFrame(columns, index=table_index(list(refits), labels, groups.n))
 
 
 def _between(metric: Any, refits: list[Floats], basis: Basis, groups: Groups) -> Scores:
     groups = replace(groups, always_pool=pools_rows(metric))
     plan = weigh_steps(groups, basis, metric.horizon_weight).plan(metric.pooled)
     pairs = [
-        metric._scores(new, old, basis, plan) for old, new in combinations(refits, 2)
+        metric.compare(new, old, basis, plan) for old, new in combinations(refits, 2)
     ]
     values, undefined = map(np.array, zip(*pairs, strict=True))
     group = np.tile(np.arange(groups.n), len(pairs))

@@ -17,7 +17,7 @@ from sktime_stability.vintages._table import index_rows
 
 
 @dataclass(frozen=True, eq=False)
-class _CallBasis(Basis):
+class CallBasis(Basis):
     """Origins are only numbered: steps go by position, and all history is known."""
 
     as_one_series: bool = False
@@ -66,13 +66,13 @@ class Call:
             self.frame.index, numbers, "y_pred"
         )
         self.by, self._pool = by, pool
-        self._actual = None
+        self.actual = None
         if y_true is not None:
-            self._actual = self.read_like(y_true, "y_true").values_at(self.forecast)
-        self._history = None
+            self.actual = self.read_like(y_true, "y_true").values_at(self.forecast)
+        self.history = None
         if (y_train := kwargs.get("y_train")) is not None:
             past = Panel.read(self._by_name(y_train, "y_train"), "y_train")
-            self._history = past.on(self.forecast.keys, past.clock, "y_train")
+            self.history = past.on(self.forecast.keys, past.clock, "y_train")
         self._weight = self._read_weight(y_true, y_pred, kwargs)
 
     @property
@@ -158,8 +158,8 @@ class Call:
 
         scores = []
         for column in range(n_columns):
-            past, actual = self._history, self._actual
-            variable = _CallBasis(
+            past, actual = self.history, self.actual
+            variable = CallBasis(
                 basis.keys,
                 layout,
                 basis.clock,

@@ -133,9 +133,10 @@ class BaseChangeMetric(BaseVintageMetric):
             rows = runs.rows_before(layout.starts, self.lag)
         plan = weigh_steps(groups, basis, self.horizon_weight).plan(self.pooled)
         with np.errstate(over="ignore"):
-            return self._scores(values, runs.take(values, rows), basis, plan)
+            return self.compare(values, runs.take(values, rows), basis, plan)
 
-    def _scores(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Scores:
+    def compare(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Scores:
+        """Score rows of newer forecasts against the same rows of older ones."""
         return plan.average(self._change(new, old, basis, plan))
 
     def _change(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Ratio:

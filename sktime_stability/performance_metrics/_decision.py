@@ -12,7 +12,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.performance_metrics._base import BaseVintageMetric
-from sktime_stability.performance_metrics._call import Call, Outcome, _CallBasis
+from sktime_stability.performance_metrics._call import Call, CallBasis, Outcome
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Scores
 from sktime_stability.vintages._panel import Panel
@@ -49,7 +49,7 @@ class BaseDecisionMetric(BaseVintageMetric):
     def _results(self, values: Floats, basis: Basis) -> Results:
         raise NotImplementedError
 
-    def _of_call(self, values: Floats, basis: _CallBasis) -> Results:
+    def _of_call(self, values: Floats, basis: CallBasis) -> Results:
         """The results of forecasts that came from sktime, with numbers for origins."""
         layout, first_seen = basis.layout, None
         if self._windows is None:
@@ -69,7 +69,7 @@ class BaseDecisionMetric(BaseVintageMetric):
 
     def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
         """Score one model's vintages. ``Vintages.score`` calls this."""
-        if isinstance(basis, _CallBasis):
+        if isinstance(basis, CallBasis):
             row, money, demand = self._of_call(values, basis)
         else:
             row, money, demand = self._results(values, basis)
@@ -92,11 +92,11 @@ class BaseDecisionMetric(BaseVintageMetric):
 
     def _score_fold(self, call: Call, token: Token, ledger: Ledger) -> Outcome:
         folds = ledger.claim(("demand", self.name), token.fold)
-        past, forecast = call._history, call.forecast
-        if past is None or call._actual is None:
+        past, forecast = call.history, call.forecast
+        if past is None or call.actual is None:
             raise ValueError("it needs both y_true and y_train.")
         window = past.time[[past.starts[:-1], past.starts[1:] - 1]]
-        seen = [replace(forecast, values=call._actual), past]
+        seen = [replace(forecast, values=call.actual), past]
         if token.fold - 1 in folds:
             # Only the newest fold keeps the values, so memory follows the data.
             earlier, panel = folds[token.fold - 1]
@@ -105,7 +105,7 @@ class BaseDecisionMetric(BaseVintageMetric):
         folds[token.fold] = (forecast.keys, window), reduce(Panel.union, seen)
         metric = copy(self)
         if token.is_last:
-            call._history = folds[token.fold][1]
+            call.history = folds[token.fold][1]
             metric._windows = np.stack(
                 [
                     window[:, keys.get_indexer(forecast.keys)]

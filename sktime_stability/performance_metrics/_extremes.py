@@ -139,7 +139,8 @@ class TailScaledChange(BaseChangeMetric):
         check_number("quantile", self.quantile, 0, 1)
         super().__post_init__()
 
-    def _scores(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Scores:
+    def compare(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Scores:
+        """Score rows of newer forecasts against the same rows of older ones."""
         scale = basis.layout.per_row(basis.scale(self.sp))
         size, unscaled = Ratio(measures.distance(new, old), scale).divide()
         # A series that cannot be scaled is left out whole, and the rest of its pool kept.

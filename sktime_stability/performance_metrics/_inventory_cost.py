@@ -8,7 +8,7 @@ from sktime_stability._checks import check_number
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
-from sktime_stability.performance_metrics._call import _CallBasis
+from sktime_stability.performance_metrics._call import CallBasis
 from sktime_stability.performance_metrics._comparison import documented
 from sktime_stability.performance_metrics._decision import BaseDecisionMetric, Results
 from sktime_stability.performance_metrics._stocking import Policy, Stocking
@@ -98,7 +98,7 @@ class InventoryCost(BaseDecisionMetric):
         cost = self.holding_cost * trace.stock + self.shortage_cost * trace.lost
         return Results(trace.row, cost, trace.demand)
 
-    def _of_call(self, values: Floats, basis: _CallBasis) -> Results:
+    def _of_call(self, values: Floats, basis: CallBasis) -> Results:
         layout = basis.layout
         advances = np.diff(layout.target[layout.starts[:-1]]) > 0
         if (advances & ~layout.is_last[:-1]).any():
@@ -117,7 +117,7 @@ class InventoryCost(BaseDecisionMetric):
         return [{}, {"service_level": 0.8, "lead_time": 1, "scaled": True}]
 
 
-def _held_fixed(basis: _CallBasis, steps: int) -> tuple[Basis, Ints]:
+def _held_fixed(basis: CallBasis, steps: int) -> tuple[Basis, Ints]:
     """The newest forecast as a vintage at each of its steps. Also returns their rows."""
     layout, keys, history = basis.layout, basis.keys, basis.history
     newest = np.flatnonzero(layout.per_row(layout.is_last))

@@ -38,7 +38,7 @@ def score(
     by: Any,
 ) -> pd.DataFrame:
     """A row for each model and group, and a column for each metric."""
-    named = _named(metrics)
+    named = name_metrics(metrics)
     by = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     for name, metric in named.items():
         if "horizon" in by and getattr(metric, "whole_run", False):
@@ -59,7 +59,7 @@ def score(
         for name, metric in named.items()
         if needs_quantiles(metric)
     }
-    shared, n_missing = _on_shared_rows(basis, _with_gaps(forecasts, spreads), groups)
+    shared, n_missing = on_shared_rows(basis, _with_gaps(forecasts, spreads), groups)
 
     columns: dict[str, np.ndarray] = {}
     counts: dict[str, np.ndarray] = {"n_missing": n_missing}
@@ -88,10 +88,11 @@ def score(
                 "origins. Accuracy needs actuals on the targets' dates."
             )
     columns |= {name: count for name, count in counts.items() if count.any()}
-    return pd.DataFrame(columns, index=_index(list(forecasts), labels, groups.n))
+    return pd.DataFrame(columns, index=table_index(list(forecasts), labels, groups.n))
 
 
-def _named(metrics: Any) -> dict[str, Any]:
+def name_metrics(metrics: Any) -> dict[str, Any]:
+    """Metrics, checked, by the column that each gets."""
     if isinstance(metrics, Mapping):
         named = {name: read_metric(metric) for name, metric in metrics.items()}
     else:
@@ -130,7 +131,7 @@ def _masked(quantiles: Floats | None, points: Floats) -> Floats | None:
     return np.where(np.isnan(points)[:, None], np.nan, quantiles)
 
 
-def _on_shared_rows(
+def on_shared_rows(
     basis: Basis, forecasts: Mapping[str, Floats], groups: Groups
 ) -> tuple[list[Floats], Ints]:
     """Blank what any model lacks for all, so that none gains by skipping hard cases.
@@ -163,7 +164,10 @@ def _on_shared_rows(
     return [np.where(blank, np.nan, v) for v in forecasts.values()], counts.ravel()
 
 
-def _index(models: list[str], labels: Sequence[pd.Index], n_groups: int) -> pd.Index:
+def table_index(
+    models: list[str], labels: Sequence[pd.Index], n_groups: int
+) -> pd.Index:
+    """The rows of a table of scores: each model, with each group."""
     names = pd.Index(models, name="model")
     if not labels:
         return names
