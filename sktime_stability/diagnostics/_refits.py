@@ -22,7 +22,7 @@ from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack_quantiles
 from sktime_stability.vintages._groups import Groups, Scores, group_by
 from sktime_stability.vintages._quantiles import quantiles_at
-from sktime_stability.vintages._scoring import UNDEFINED, name_metrics, table_index
+from sktime_stability.vintages._scoring import name_metrics, table_index, why_undefined
 
 
 def change_metrics(metrics: Any) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def score_refits(
         if undefined.any():
             warn(
                 f"{name} leaves out {undefined.sum():,} cases, counted in the column "
-                f"n_undefined_{name}, because {UNDEFINED}."
+                f"n_undefined_{name}, because {why_undefined(metric)}."
             )
     columns |= {name: count for name, count in counts.items() if count.any()}
     return pd.DataFrame(columns, index=table_index(list(refits), labels, groups.n))

@@ -12,16 +12,11 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability.performance_metrics._call import Call, Outcome
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Scores
-from sktime_stability.vintages._scoring import UNDEFINED
+from sktime_stability.vintages._scoring import why_undefined
 from sktime_stability.vintages._token import Ledger, Token, read_token
 
 # sktime's checks demand this parent, which only its registry makes public.
 BaseForecastingErrorMetric: Any = get_base_class_lookup()["metric_forecasting"]
-
-_NOTHING_SHARED = (
-    "the forecasts that it compares share no target. Make fh reach further than the "
-    "step between origins"
-)
 
 
 class _UnavailableError(Exception):
@@ -32,7 +27,9 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
     """A metric whose formula, in `measure`, applies to any number of vintages.
 
     `depth` is how many earlier vintages a score needs, or None for all. A
-    `whole_run` metric has one value for a run of origins, not one for each.
+    `whole_run` metric has one value for a run of origins, not one for each. One
+    that leaves cases out, other than for lack of a scale, says why in
+    `undefined_because`.
     """
 
     _tags = {
@@ -40,6 +37,10 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
         "inner_implements_multilevel": True,
     }
     whole_run = False
+    _empty_because = (
+        "the forecasts that it compares share no target. Make fh reach further than "
+        "the step between origins"
+    )
 
     def __init__(
         self,
@@ -147,7 +148,7 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
         if outcome.n_undefined:
             warn(
                 f"{self.name} leaves out {outcome.n_undefined:,} series, because "
-                f"{UNDEFINED}."
+                f"{why_undefined(self)}."
             )
         return call, outcome.values
 
@@ -162,7 +163,9 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
         earlier = earlier if self.depth is None else earlier[len(earlier) - needed :]
         outcome = call.score(self, [call.read_earlier(e) for e in earlier])
         if _is_empty(outcome):
-            raise ValueError(f"{self.name} has no value, because {_NOTHING_SHARED}.")
+            raise ValueError(
+                f"{self.name} has no value, because {self._empty_because}."
+            )
         return outcome
 
     def _score_tracked(self, call: Call, token: Token | None) -> Outcome:
@@ -207,7 +210,7 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
             )
         outcome = call.score(self, [forecasts[f] for f in range(first, token.fold)])
         if _is_empty(outcome):
-            raise _UnavailableError(f"{_NOTHING_SHARED}.")
+            raise _UnavailableError(f"{self._empty_because}.")
         if self.depth is not None:
             del forecasts[first]
         return outcome

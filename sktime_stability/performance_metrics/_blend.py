@@ -21,6 +21,7 @@ from sktime_stability.performance_metrics._paths import Congruence
 from sktime_stability.vintages._accuracy import as_measure, needs_quantiles, read_metric
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Scores
+from sktime_stability.vintages._scoring import why_undefined
 from sktime_stability.vintages._token import Ledger, Token
 
 
@@ -128,6 +129,11 @@ class AccuracyStabilityScore(BaseVintageMetric):
     @property
     def whole_run(self) -> bool:  # type: ignore[override]
         return self._parts[1].whole_run
+
+    @property
+    def undefined_because(self) -> str:
+        """Why either part leaves cases out."""
+        return "; or because ".join(dict.fromkeys(map(why_undefined, self._parts)))
 
     def _blend(self, error: Floats, change: Floats) -> Floats:
         accuracy, stability = self._parts

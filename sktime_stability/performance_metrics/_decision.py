@@ -31,6 +31,10 @@ class BaseDecisionMetric(BaseVintageMetric):
     """The money, in `_results`, that acting on each vintage in turn makes or costs."""
 
     whole_run = True
+    undefined_because = (
+        "a series has no demand to scale by in the periods that count. scaled=False "
+        "keeps them"
+    )
     # In evaluate, the first and last time that each fold saw of each series.
     _windows: Ints | None = None
 

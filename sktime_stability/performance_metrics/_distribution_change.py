@@ -13,6 +13,7 @@ from sktime_stability.performance_metrics._comparison import (
     BaseChangeMetric,
     documented,
 )
+from sktime_stability.performance_metrics._excess_volatility import ExcessVolatility
 from sktime_stability.performance_metrics._quantile import LEVELS, BaseQuantileMetric
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Plan
@@ -133,6 +134,10 @@ class GaussianChange(BaseQuantileMetric, BaseChangeMetric):
 
     # evaluate fails on a list of metrics that ask for different levels.
     alpha = LEVELS
+    undefined_because = (
+        "KL is infinite where a forecast with no spread is revised, or a revision "
+        "leaves none. divergence='w2' keeps them"
+    )
 
     def __init__(
         self,
@@ -208,6 +213,8 @@ class QuantileExcessVolatility(BaseQuantileMetric, BaseChangeMetric):
     >>> float(metric(pd.Series([10.0]), new, y_pred_benchmark=old))
     2.0
     """
+
+    undefined_because = ExcessVolatility.undefined_because
 
     def __init__(
         self,

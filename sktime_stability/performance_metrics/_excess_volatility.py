@@ -42,6 +42,11 @@ class ExcessVolatility(BaseChangeMetric):
     2.0
     """
 
+    undefined_because = (
+        "the actuals that it divides by are all 0. scaled=False keeps them, and "
+        "pooled=True most"
+    )
+
     def __init__(
         self,
         *,

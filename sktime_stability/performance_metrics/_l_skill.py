@@ -50,6 +50,10 @@ class LSkill(BaseProfileMetric):
     """
 
     _tags = {"lower_is_better": False}
+    undefined_because = (
+        "the benchmark's profile is perfect and the forecast's is not, which "
+        "ProfileAccuracy can score, or because " + BaseProfileMetric.undefined_because
+    )
 
     def __init__(
         self,

@@ -137,6 +137,11 @@ class FlipFlopIndex(_PathMetric):
     15.0
     """
 
+    undefined_because = (
+        "it needs three forecasts of one target. Add origins, or make the horizon "
+        "longer than two steps between them"
+    )
+
     def _spread(self, paths: _Paths, basis: Basis, plan: Plan) -> Ratio:
         index = paths.cells.mean(measures.flip_flop(paths.values, paths.starts))
         # Two forecasts leave n - 2 = 0, which has a value only if they never moved.

@@ -54,6 +54,13 @@ class BaseProfileMetric(BaseVintageMetric):
     """A formula, in `_formula`, on the shares of the actuals and the forecasts."""
 
     pooled = False
+    undefined_because = (
+        "a lead time with no demand, or with one step, has no profile. A longer "
+        "horizon, or totals of the series, keep more"
+    )
+    _empty_because = (
+        "a profile needs the actuals of two or more of the forecast's steps"
+    )
 
     @property
     def depth(self) -> int:

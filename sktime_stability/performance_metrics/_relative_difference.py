@@ -44,6 +44,11 @@ class MeanRelativeDifference(BaseChangeMetric):
     0.16
     """
 
+    undefined_because = (
+        "the older forecasts that it divides by sum to 0. MeanAbsoluteChange keeps "
+        "them, and pooled=True most"
+    )
+
     def __init__(
         self,
         *,

@@ -36,6 +36,11 @@ class WeightedMeanAbsolutePercentageError(BaseVintageMetric):
     0.3
     """
 
+    undefined_because = (
+        "the actuals that it divides by are all 0. Pooled over more series, or as "
+        "MeanAbsoluteError, they are kept"
+    )
+
     def __init__(
         self,
         *,

@@ -23,11 +23,16 @@ from sktime_stability.vintages._levels import with_totals
 from sktime_stability.vintages._panel import name_series
 from sktime_stability.vintages._quantiles import quantiles_at
 
-UNDEFINED = (
+_NO_SCALE = (
     "they divide by zero or lack a scale: the history is constant or no longer than "
     "sp, or the values compared with are 0. A smaller sp, an unscaled or symmetric "
     "metric, or pooled=True keeps them"
 )
+
+
+def why_undefined(metric: Any) -> str:
+    """Why a metric leaves cases out, and the mend: its `undefined_because`, if it has one."""
+    return getattr(metric, "undefined_because", _NO_SCALE)
 
 
 def score(
@@ -79,7 +84,8 @@ def score(
         if undefined.any():
             warn(
                 f"{name} leaves out {undefined.sum():,} cases, counted in the column "
-                f"n_undefined_{name}, because {UNDEFINED}. by='series' shows where."
+                f"n_undefined_{name}, because {why_undefined(metric)}. by='series' "
+                "shows where."
             )
         elif np.isnan(columns[name]).all() and not n_missing.any():
             warn(
