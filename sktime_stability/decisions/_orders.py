@@ -173,6 +173,9 @@ def _read_position(position: Any, keys: pd.Index) -> np.ndarray:
             f"{type(position).__name__}."
         )
     given = pd.Series(position, keys if isinstance(position, Real) else None)
+    names = given.index.names
+    if names != keys.names and set(names) == set(keys.names):
+        given = given.reorder_levels(keys.names)  # reindex goes by position
     if given.index.has_duplicates:
         raise ValueError(
             f"position has series {given.index[given.index.duplicated()][0]!r} more "

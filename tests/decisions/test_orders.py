@@ -183,3 +183,13 @@ def test_unusable_forecasts_are_refused():
         order_up_to(Vintages.from_frame(table))
     with pytest.raises(TypeError, match="Pass Vintages, not DataFrame"):
         order_up_to(table)
+
+
+def test_positions_are_matched_by_the_names_of_their_levels():
+    table = pd.DataFrame({"shop": [1, 1, 2, 2], "item": [1, 2, 1, 2]})
+    stock = table.assign(stock=[0, 1, 2, 3]).set_index(["item", "shop"])["stock"]
+    table = with_bounds(table.assign(cutoff=0, ds=1, m=10.0), 1)
+    vintages = Vintages.from_frame(table, id_col=["shop", "item"])
+    assert next_orders(vintages, 0.5, position=stock)["order"].tolist() == (
+        pytest.approx([10, 9, 8, 7])
+    )
