@@ -162,7 +162,7 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
             )
         earlier = earlier if self.depth is None else earlier[len(earlier) - needed :]
         outcome = call.score(self, [call.read_earlier(e) for e in earlier])
-        if _is_empty(outcome):
+        if outcome.is_empty:
             raise ValueError(
                 f"{self.name} has no value, because {self._empty_because}."
             )
@@ -209,13 +209,8 @@ class BaseVintageMetric(BaseForecastingErrorMetric):
                 "error_score='raise' and backend=None."
             )
         outcome = call.score(self, [forecasts[f] for f in range(first, token.fold)])
-        if _is_empty(outcome):
+        if outcome.is_empty:
             raise _UnavailableError(f"{self._empty_because}.")
         if self.depth is not None:
             del forecasts[first]
         return outcome
-
-
-def _is_empty(outcome: Outcome) -> bool:
-    explained = outcome.n_missing or outcome.n_undefined
-    return bool(np.isnan(outcome.values).all()) and not explained

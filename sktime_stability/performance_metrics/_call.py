@@ -54,6 +54,12 @@ class Outcome:
     n_missing: int = 0
     any_forecast: bool = True
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no score, and no count that explains it."""
+        explained = self.n_missing or self.n_undefined
+        return bool(np.isnan(self.values).all()) and not explained
+
 
 class Call:
     """A forecast with its actuals, history and weights. `by` is "all", "series" or "row"."""
@@ -73,6 +79,8 @@ class Call:
         if (y_train := kwargs.get("y_train")) is not None:
             past = Panel.read(self._by_name(y_train, "y_train"), "y_train")
             self.history = past.on(self.forecast.keys, past.clock, "y_train")
+            if isinstance(y_pred, np.ndarray) or isinstance(y_train, np.ndarray):
+                self.history = _just_before(self.history, self.forecast)
         self._weight = self._read_weight(y_true, y_pred, kwargs)
 
     @property
@@ -178,6 +186,15 @@ class Call:
             int(np.isnan(values).sum()),
             not np.isnan(values).all(),
         )
+
+
+def _just_before(history: Panel, forecast: Panel) -> Panel:
+    """Arrays have no times, so number the history up to each series' first target."""
+    if not pd.api.types.is_integer_dtype(forecast.clock.dtype):
+        return history
+    shift = forecast.time[forecast.starts[:-1]] - history.starts[1:]
+    time = np.arange(len(history.time)) + runs.spread(shift, history.starts)
+    return replace(history, time=time, clock=forecast.clock)
 
 
 def read_weights(weights: Any) -> Floats:

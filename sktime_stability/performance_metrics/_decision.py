@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio
@@ -35,6 +36,10 @@ class BaseDecisionMetric(BaseVintageMetric):
         "a series has no demand to scale by in the periods that count. scaled=False "
         "keeps them"
     )
+    _empty_because = (
+        "no order meets an actual. Orders on point forecasts need actuals from before "
+        "their origin, in y_train, and steps beyond any lead time"
+    )
     # In evaluate, the first and last time that each fold saw of each series.
     _windows: Ints | None = None
 
@@ -62,6 +67,7 @@ class BaseDecisionMetric(BaseVintageMetric):
             first_seen, origin = self._windows[layout.origin, :, layout.series].T
         actual = basis.actual
         if (history := basis.history) is not None:
+            history = history.on(basis.keys, basis.clock, "y_train")
             found = history.find(layout.series, layout.target, layout.starts)
             actual = np.where(
                 np.isnan(actual), runs.take(history.values[:, 0], found), actual
@@ -91,7 +97,10 @@ class BaseDecisionMetric(BaseVintageMetric):
 
     def _score_direct(self, call: Call, given: Any) -> Outcome:
         if given is None or (isinstance(given, list) and not given):
-            return call.score(self, [])
+            outcome = call.score(self, [])
+            if outcome.is_empty:
+                warn(f"{self.name} is NaN, because {self._empty_because}.")
+            return outcome
         return super()._score_direct(call, given)
 
     def _score_fold(self, call: Call, token: Token, ledger: Ledger) -> Outcome:

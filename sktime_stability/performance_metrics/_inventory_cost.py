@@ -26,7 +26,8 @@ class InventoryCost(BaseDecisionMetric):
     takes each series' mean over its periods. It describes a whole run, so ``evaluate``
     reports it at the last fold, with NaN before. In a direct call, each forecast's origin
     is the step before its first target, and a forecast with no earlier origin is held
-    fixed and reviewed through its horizon.
+    fixed and reviewed through its horizon. With ``y_train`` and no earlier forecast, pass
+    ``y_pred_benchmark=[]``.
 
     Parameters
     ----------

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sktime_stability._checks import warn
 from sktime_stability._kernels import profiles, runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells
@@ -55,11 +56,16 @@ def _from_history(name: str, sp: int | None, basis: Basis) -> Floats:
 
 def _read_past(basis: Basis) -> _Past:
     history, low, high = basis.known
-    layout = basis.layout
+    history, layout = history.on(basis.keys, basis.clock, "y_train"), basis.layout
     # A direct call knows no origins, and may be given a history that runs on too far.
     low = np.maximum(low, history.starts[layout.series])
     before = history.end_at(layout.series, layout.target[layout.starts[:-1]] - 1)
     high = np.maximum(np.minimum(high, before), low)
+    if (high == low).all():
+        warn(
+            "L-Skill's benchmark is flat, because none of the history comes before the "
+            "forecasts. Give the history and the forecasts their times on one index."
+        )
 
     # As vintages from one origin, the history and the targets get steps on one grid.
     filled = np.flatnonzero(np.diff(history.starts))

@@ -20,6 +20,7 @@ class NewsvendorProfit(BaseDecisionMetric, BaseQuantileMetric):
     It is the profit of :func:`~sktime_stability.decisions.newsvendor`, so higher is
     better. It describes a whole run, so ``evaluate`` reports it at the last fold, with NaN
     before. In a direct call, ``y_train`` has the actuals of the targets before `y_pred`'s.
+    With it and no earlier forecast, pass ``y_pred_benchmark=[]``.
 
     Parameters
     ----------

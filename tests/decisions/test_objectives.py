@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.split import ExpandingGreedySplitter, SlidingWindowSplitter
@@ -223,3 +224,12 @@ def test_gaps_in_one_models_quantiles_hide_nothing_from_the_rest():
         scores = pareto_select(vintages, PROFIT).scores
     assert scores["accuracy"]["m"] == vintages.select("m").score(PROFIT).iloc[0, 0]
     assert scores["n_missing"].tolist() == [0, (table["cutoff"] % 2).sum(), len(table)]
+
+
+def test_profit_on_arrays_takes_its_safety_stock_from_the_history():
+    profit = pm.NewsvendorProfit(10, 2, use_quantiles=False)
+    actual, forecast = np.array([9.0]), np.array([5.0])
+    found = profit(actual, forecast, y_train=np.array([1.0, 3, 1]), y_pred_benchmark=[])
+    assert found == pytest.approx((10 - 2) * (5 + 2 * norm.ppf(0.8)))
+    with pytest.warns(StabilityWarning, match="no order meets an actual.*y_train"):
+        assert np.isnan(profit(actual, forecast))

@@ -259,3 +259,40 @@ def test_bad_input():
         LSkill(benchmark="naive_lt")(s([1, 2]), s([2, 2]))
     with pytest.warns(StabilityWarning, match="does not use y_pred_benchmark"):
         LSkill()(s([1, 2]), s([2, 2]), y_pred_benchmark=s([1, 3]))
+
+
+PAST, ACTUAL, FORECAST = (
+    np.array([9.0, 9, 9, 3, 2, 1]),
+    *np.array([[1.0, 2, 3], [1, 2, 2]]),
+)
+SKILL = 1 - entropy(ACTUAL, FORECAST) / entropy(ACTUAL, PAST[-3:])
+
+
+@pytest.mark.parametrize(
+    ("past", "index"),
+    [
+        (PAST, None),
+        (pd.Series(PAST, pd.date_range("2024-01-01", periods=6)), None),
+        (PAST, [100, 101, 102]),
+        (
+            pd.Series(PAST, pd.date_range("2024-01-01", periods=6, unit="s")),
+            pd.date_range("2024-01-07", periods=3, unit="ns"),
+        ),
+    ],
+)
+def test_the_benchmark_follows_on_from_the_history(past, index):
+    pair = [v if index is None else pd.Series(v, index) for v in (ACTUAL, FORECAST)]
+    assert LSkill(benchmark="naive_lt")(*pair, y_train=past) == pytest.approx(SKILL)
+
+
+@pytest.mark.parametrize(
+    ("index", "cause"),
+    [
+        (None, "none of the history comes before"),
+        (pd.date_range("2024-01-07", periods=3), "is NaN: .*y_train"),
+    ],
+)
+def test_a_history_on_another_index_is_not_passed_over(index, cause):
+    pair = pd.Series(ACTUAL, index), pd.Series(FORECAST, index)
+    with pytest.warns(StabilityWarning, match=cause):
+        LSkill(benchmark="naive_lt")(*pair, y_train=pd.Series(PAST))
