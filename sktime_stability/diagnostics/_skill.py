@@ -10,7 +10,7 @@ from sktime_stability._checks import check_choice, warn
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability.diagnostics._inputs import check_vintages, ordered_metrics
-from sktime_stability.performance_metrics._blend import as_loss
+from sktime_stability.performance_metrics._blend import as_loss, perfect_loss
 from sktime_stability.vintages import Vintages
 
 # A benchmark's loss this far below a model's is 0 but for rounding.
@@ -65,9 +65,10 @@ def skill_scores(
             f"The benchmark {benchmark!r} has no forecasts. Choose another."
         )
     named = ordered_metrics(metrics)
+    perfect = {name: _perfect(name, metric) for name, metric in named.items()}
     table = vintages.score(named, by)
     for name, metric in named.items():
-        loss = _shortfall(name, metric, table[name].to_numpy())
+        loss = _shortfall(name, as_loss(metric, table[name].to_numpy()), perfect[name])
         base = np.tile(
             np.split(loss, len(models))[models.index(benchmark)], len(models)
         )
@@ -85,13 +86,20 @@ def skill_scores(
     return table
 
 
-def _shortfall(name: str, metric: Any, scores: Floats) -> Floats:
-    """How far each score is from perfect."""
-    perfect = 0 if metric.get_tag("lower_is_better") else 1
-    loss = as_loss(metric, scores) + perfect
-    if (loss < -_ROUNDING).any():
+def _perfect(name: str, metric: Any) -> float:
+    if (loss := perfect_loss(metric)) is None:
         raise ValueError(
-            f"Skill needs a metric whose perfect score is {perfect}, but {name} passes "
-            "that. Compare its scores from Vintages.score directly."
+            f"Skill needs a perfect score to measure from, and {name} is money, which "
+            "has none. Compare its scores from Vintages.score, or use compare_ranks."
         )
-    return np.maximum(loss, 0.0)
+    return loss
+
+
+def _shortfall(name: str, losses: Floats, perfect: float) -> Floats:
+    """How far each score is from perfect."""
+    if (losses - perfect < -_ROUNDING).any():
+        raise ValueError(
+            f"Skill needs a metric whose perfect score is {abs(perfect):g}, but {name} "
+            "passes that. Compare its scores from Vintages.score directly."
+        )
+    return np.maximum(losses - perfect, 0.0)

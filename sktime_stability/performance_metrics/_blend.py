@@ -32,6 +32,16 @@ def as_loss(metric: Any, values: Any) -> Any:
     return values if metric.get_tag("lower_is_better") else -values
 
 
+def perfect_loss(metric: Any) -> float | None:
+    """What `as_loss` gives a perfect forecast, or None if that depends on the data."""
+    if isinstance(metric, AccuracyStabilityScore):
+        best = [1.0 - part.get_tag("lower_is_better") for part in metric._parts]
+        return float(metric._blend(*np.array(best)))
+    if metric.get_tag("lower_is_better"):
+        return 0.0
+    return None if _is_decision(metric) else -1.0
+
+
 def read_pair(accuracy: Any, stability: Any) -> tuple[Any, BaseVintageMetric]:
     """An accuracy and a stability metric, by default MASE and MASC of one period.
 

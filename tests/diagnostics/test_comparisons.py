@@ -11,8 +11,10 @@ from sktime.performance_metrics.forecasting.probabilistic import EmpiricalCovera
 from sktime_stability import StabilityWarning, Vintages
 from sktime_stability.diagnostics import compare_ranks, skill_scores
 from sktime_stability.performance_metrics import (
+    AccuracyStabilityScore,
     MeanAbsoluteChange,
     MeanRelativeDifference,
+    NewsvendorProfit,
     UnchangedShare,
 )
 from tests.data import table_of
@@ -144,3 +146,20 @@ def test_bad_input():
     )
     with pytest.raises(ValueError, match="perfect score is 1"):
         skill_scores(revised(), total, "raw")
+
+
+def two_models():
+    table = {"cutoff": [1, 2], "a": [9.0, 7.0], "b": [6.0, 6.0]}
+    return Vintages.from_frame(pd.DataFrame(table).assign(unique_id="tea", ds=3, y=5))
+
+
+def test_profit_has_no_skill():
+    with pytest.raises(ValueError, match="is money"):
+        skill_scores(two_models(), NewsvendorProfit(0.2, 0.1), "a")
+
+
+def test_a_blends_skill_is_measured_from_its_own_perfect_score():
+    blend = AccuracyStabilityScore(MAE, UnchangedShare(), 0.5)
+    # a is off by 2 and always moves; b is off by 1 and never does.
+    skill = skill_scores(two_models(), blend, "a").iloc[:, 0]
+    assert skill.tolist() == pytest.approx([0, 1 - 1 / (2 + 1)])
