@@ -20,9 +20,11 @@ from sktime_stability.performance_metrics import (
 )
 from sktime_stability.performance_metrics._blend import as_loss
 from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._accuracy import needs_quantiles
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack
 from sktime_stability.vintages._panel import name_series
+from sktime_stability.vintages._scoring import warn_of_no_quantiles
 
 
 def largest_revisions(
@@ -178,7 +180,7 @@ def jumpiest_series(
         )
     name, metric = one_metric(metric)
     tables = []
-    for model in vintages.models:
+    for model in _scorable(vintages, name, metric):
         scores = vintages.select(model).score(metric, by="series")
         worst = scores.iloc[
             ranking.largest(as_loss(metric, scores[name].to_numpy()), n)
@@ -192,3 +194,10 @@ def jumpiest_series(
     table = _stack(tables)
     counts = table.columns[3:]
     return table.fillna(dict.fromkeys(counts, 0)).astype(dict.fromkeys(counts, int))
+
+
+def _scorable(vintages: Vintages, name: str, metric: Any) -> list[str]:
+    if not (needs_quantiles(metric) and vintages.levels):
+        return vintages.models
+    warn_of_no_quantiles(vintages.models, vintages.levels, [name])
+    return [model for model in vintages.models if model in vintages.levels]

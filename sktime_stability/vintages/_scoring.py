@@ -1,7 +1,7 @@
 """The table of scores that ``Vintages.score`` returns."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -123,12 +123,20 @@ def _with_gaps(
             result[model] = np.where(
                 np.isnan(values).any(axis=1), np.nan, result[model]
             )
-    if spreads and (lacking := [m for m in forecasts if m not in by_model]):
+    if spreads:
+        warn_of_no_quantiles(forecasts, by_model, spreads)
+    return result
+
+
+def warn_of_no_quantiles(
+    models: Collection[str], having: Collection[str], metrics: Collection[str]
+) -> None:
+    """Name the models, if any, that metrics of quantiles cannot score."""
+    if lacking := [model for model in models if model not in having]:
         warn(
             f"{some(map(repr, lacking), len(lacking))} has no quantiles, so scores NaN on "
-            f"{', '.join(spreads)}. BacktestIntervals gives them to any forecaster."
+            f"{', '.join(metrics)}. BacktestIntervals gives them to any forecaster."
         )
-    return result
 
 
 def _masked(quantiles: Floats | None, points: Floats) -> Floats | None:

@@ -10,6 +10,7 @@ from sktime_stability.performance_metrics import (
     MeanAbsoluteChange,
     MeanRelativeDifference,
     UnchangedShare,
+    WassersteinChange,
 )
 from tests.data import hierarchy, history_of, ragged, table_of
 
@@ -147,3 +148,16 @@ def test_bad_input():
         largest_revisions(vintages, sp=7)
     with pytest.raises(TypeError, match="one metric"):
         jumpiest_series(vintages, [MeanAbsoluteChange()])
+
+
+def test_a_model_without_quantiles_does_not_stop_the_others():
+    table = pd.DataFrame({"unique_id": "tea", "cutoff": [1, 2], "ds": 3, "a": [5.0, 8]})
+    table = table.assign(
+        b=1.0, **{"a-lo-80": table["a"] - 1, "a-hi-80": table["a"] + 1}
+    )
+    vintages, metric = Vintages.from_frame(table), WassersteinChange(scaled=False)
+    with pytest.warns(StabilityWarning, match="'b' has no quantiles"):
+        found = jumpiest_series(vintages, metric)
+    assert found.to_numpy().tolist() == [["a", "tea", pytest.approx(3)]]
+    with pytest.raises(ValueError, match="needs quantile forecasts"):
+        jumpiest_series(vintages.select("b"), metric)
