@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from sktime_stability._kernels import runs
+from sktime_stability._kernels import intervals, runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.order_statistics import range_quantiles
 
@@ -66,7 +65,10 @@ def error_quantiles(record: Record, levels: Floats, asked: Mask) -> tuple[Floats
     count = high[rest] - low[rest] + ~np.isnan(guess[rest])
     squares = runs.range_sums(error**2, low[rest], high[rest])
     variance = (squares + np.nan_to_num(guess[rest])) / np.where(count, count, np.nan)
-    result[rest] = np.sqrt(variance)[:, None] * ndtri(levels)
+    # The ranges overlap, so each is passed as one error of the same mean square.
+    result[rest] = intervals.error_quantiles(
+        np.sqrt(variance), np.arange(len(rest) + 1), levels, "normal"
+    )
     source[rest] = np.where(count, NORMAL, NONE)
     return result, source
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 from sktime_stability import StabilityWarning, Vintages
-from sktime_stability._kernels import runs
+from sktime_stability._kernels import intervals, runs
 from sktime_stability._kernels.order_statistics import range_quantiles
 from sktime_stability.decisions import next_orders, order_up_to
 from tests.data import history_of, table_of
@@ -192,4 +192,16 @@ def test_positions_are_matched_by_the_names_of_their_levels():
     vintages = Vintages.from_frame(table, id_col=["shop", "item"])
     assert next_orders(vintages, 0.5, position=stock)["order"].tolist() == (
         pytest.approx([10, 9, 8, 7])
+    )
+
+
+def test_safety_stock_ranks_errors_as_intervals_do():
+    errors, levels = (
+        np.random.default_rng(0).normal(size=30),
+        np.array([0.1, 0.5, 0.93]),
+    )
+    ends = np.array([0, 30])
+    np.testing.assert_allclose(
+        range_quantiles(errors, ends[:1], ends[1:], levels),
+        intervals.error_quantiles(np.sort(errors), ends, levels, "empirical"),
     )
