@@ -46,9 +46,11 @@ def check_count(name: str, value: Any, low: int = 1) -> None:
         )
 
 
-def require(package: str, needed_by: str) -> None:
-    """Require an optional package, naming the command that installs it."""
-    if find_spec(package) is None:
+def require(packages: str, needed_by: str) -> None:
+    """Require optional packages, such as "a b[extra]", naming the command that installs them."""
+    missing = [p for p in packages.split() if find_spec(p.partition("[")[0]) is None]
+    if missing:
+        command = " ".join(f'"{p}"' if "[" in p else p for p in missing)
         raise ModuleNotFoundError(
-            f"{needed_by} needs the package {package}. Run: pip install {package}"
+            f"{needed_by} needs {' and '.join(missing)}. Run: pip install {command}"
         )

@@ -33,7 +33,9 @@ def check_backend(backend: str | None) -> None:
     """Require a backend that sktime knows, and that is installed."""
     check_choice("backend", str(backend), _BACKENDS)
     if backend in ("dask", "ray"):
-        require(backend, f"backend={backend!r}")
+        require(
+            "ray" if backend == "ray" else "dask[distributed]", f"backend={backend!r}"
+        )
 
 
 def run(

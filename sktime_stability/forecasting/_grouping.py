@@ -9,8 +9,8 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Ints
 from sktime_stability._kernels.cells import mean_by
 from sktime_stability.vintages._hierarchy import TOTAL, Tree, number
-from sktime_stability.vintages._levels import sum_series
 from sktime_stability.vintages._panel import Panel, name_series
+from sktime_stability.vintages._sums import sum_series
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +111,7 @@ def check_totals(past: Panel) -> None:
     """Require that the totals in `y`, if it has any, are the sums of their items."""
     tree, end = Tree(past.keys), past.time[past.starts[1:] - 1]
     for own, group in tree.totals():
-        totals = np.flatnonzero(own)
-        place = np.full(group.max() + 1, -1)
-        place[group[totals]] = totals
-        above = np.where(tree.is_item, place[group], -1)
+        above = tree.above(own, group)
         if len(late := np.flatnonzero((above >= 0) & (end > end[above]))):
             raise ValueError(
                 f"Series {name_series(past.keys, late)} end after their total. Cut all "

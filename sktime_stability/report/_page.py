@@ -74,8 +74,7 @@ def html_report(
     check_number("max_accuracy_loss", max_accuracy_loss, 0)
     if title is not None and not isinstance(title, str):
         raise TypeError(f"title must be text, not {title!r}.")
-    for package in ("matplotlib", "jinja2"):
-        require(package, "The report")
+    require("matplotlib jinja2", "The report")
 
     found = Findings(Study.of(vintages, sp, news_col), max_accuracy_loss)
     with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):

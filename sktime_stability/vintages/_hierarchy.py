@@ -70,6 +70,12 @@ class Tree:
             own = (self._summed == summed).all(axis=1)
             yield own, self._groups(np.flatnonzero(~summed))
 
+    def above(self, totals: Mask, group: Ints) -> Ints:
+        """For each item, the one of these totals that is in its group; otherwise -1."""
+        place = np.full(group.max() + 1, -1)
+        place[group[totals]] = np.flatnonzero(totals)
+        return np.where(self.is_item, place[group], -1)
+
     def total_keys(self, series: Ints, depth: int) -> pd.Index:
         """The keys of the totals, at a depth, that these series are in."""
         keys = self.keys[series]

@@ -1,39 +1,19 @@
-"""Sums of series: of their histories, and of their forecasts."""
+"""Vintages of items, summed to every level above them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._hierarchy import pools
 from sktime_stability.vintages._panel import Panel
+from sktime_stability.vintages._sums import sum_series
 from sktime_stability.vintages._table import index_rows
-
-
-def sum_series(panel: Panel, group: Ints, keys: pd.Index, mean: bool = False) -> Panel:
-    """Sum, or average, the series of each group, date by date. Group -1 is left out.
-
-    Missing values are skipped, and a date with none but those is missing.
-    """
-    group = runs.spread(group, panel.starts)
-    rows = np.flatnonzero(group >= 0)
-    codes, dates = pd.factorize(panel.time[rows], sort=True)
-    cell, pairs = pd.factorize(group[rows] * len(dates) + codes, sort=True)
-    sums = np.empty((len(pairs), panel.values.shape[1]))
-    for total, column in zip(sums.T, panel.values.T, strict=True):
-        known = ~np.isnan(values := column[rows])
-        count = np.bincount(cell, known)
-        total[:] = np.bincount(cell, np.where(known, values, 0.0))
-        total /= np.where(count > 0, count if mean else 1.0, np.nan)
-    series, date = np.divmod(pairs, max(len(dates), 1))
-    starts = np.searchsorted(series, np.arange(len(keys) + 1))
-    return Panel(keys, starts, dates[date], sums, panel.clock)
 
 
 def with_totals(

@@ -23,6 +23,7 @@ from sktime_stability.vintages._quantiles import (
     checked,
 )
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
+from sktime_stability.vintages._sums import with_total_histories
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,8 @@ def read(
         basis = replace(basis, stated_actual=numbers(form.actual))
     if history is not None:
         past = _read_history(history, form).check_finite("The history")
-        basis = replace(basis, history=past.on(basis.keys, basis.clock, "The history"))
+        past = past.on(basis.keys, basis.clock, "The history")
+        basis = replace(basis, history=with_total_histories(past))
         if len(stale := basis.without_recent_history()):
             warn(
                 f"The history of series {name_series(basis.keys, stale)} is absent, or "

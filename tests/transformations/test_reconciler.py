@@ -314,6 +314,13 @@ def test_scores_by_level_and_by_id():
         items.score(metrics, by=["level", "series"]),
         vintages.score(metrics, by=["level", "series"]),
     )
+    history = frame_of(sales).loc[
+        lambda frame: frame.index.get_level_values("item") != T
+    ]
+    summed = Vintages.from_frame(
+        table.drop(columns="y", errors="ignore"), history, id_col=IDS
+    )
+    pd.testing.assert_frame_equal(summed.score(metrics, by="level").loc["m"], scores)
     by_shop = items.score(metrics[0], by="shop").iloc[:, 0]
     np.testing.assert_allclose(by_shop, [change[3:6].mean(), change[6:].mean()])
 
