@@ -33,6 +33,7 @@ QUALITY = {
     "recipe-m3": "recipe.m3",
     "recipe-favorita": "recipe.favorita",
     "recipe-held-out": "recipe.held_out",
+    "interfaces": "interfaces.speed",
     "mapa": "mapa.quality",
     "efficiency": "diagnostics.size_and_power",
     "linear": "linear.quality",
