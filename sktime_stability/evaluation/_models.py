@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import joblib
 import pandas as pd
+from skbase.base import BaseObject
 from sktime.datatypes import mtype_to_scitype
 from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.compose import (
@@ -127,13 +128,15 @@ def takes_new_data(estimator: Any) -> bool:
 
 
 def signature(value: Any) -> Any:
-    """A key that is equal for estimators of the same class and parameters."""
+    """A key that is equal for estimators of the same class, parameters and configuration."""
     if value is None or isinstance(value, str | int | float | type):
         return type(value), value
     if getattr(value, "state", None) == "pretrained":
         return id(value)
     if hasattr(value, "get_params"):
-        return type(value), signature(value.get_params(deep=False))
+        # sktime's remember_data, for one, changes what an update does.
+        config = value.get_config() if isinstance(value, BaseObject) else None
+        return type(value), signature([value.get_params(deep=False), config])
     if isinstance(value, dict):
         return tuple((key, signature(item)) for key, item in value.items())
     if isinstance(value, list | tuple):

@@ -20,6 +20,26 @@ _WITH_INTERVALS = {
     "SimpleExponentialSmoothing", "SimpleExponentialSmoothingOptimized",
 }  # fmt: skip
 
+# These take X, though statsforecast leaves their `uses_exog` unset.
+_WITH_X = {"AutoMFLES"}
+# With parameters fitted to other data, these can forecast thousands of times too much.
+_UNSOUND_FORWARD = {"AutoCES"}
+
+
+def _is_among(model: Any, names: set[str]) -> bool:
+    return any(kind.__name__ in names for kind in type(model).__mro__)
+
+
+def _engine(model: Any) -> Any:
+    """The model that sets what this one can do. MSTL hands its work to another."""
+    return getattr(model, "trend_forecaster", model)
+
+
+def _runs_forward(model: Any) -> bool:
+    """Whether a fitted model can be run over new data."""
+    engine = _engine(model)
+    return hasattr(engine, "forward") and not _is_among(engine, _UNSOUND_FORWARD)
+
 
 class StatsForecastPanel(BaseForecaster):
     """A statsforecast model for each series of a panel, at statsforecast's own speed.
@@ -41,7 +61,8 @@ class StatsForecastPanel(BaseForecaster):
     Notes
     -----
     ``update(update_params=False)`` runs the fitted models over the new data. A
-    model that cannot do that, such as Croston's, is fitted again.
+    model that cannot do that, such as Croston's, is fitted again. So is ``AutoCES``,
+    whose old parameters can explode on new data.
 
     Examples
     --------
@@ -81,12 +102,13 @@ class StatsForecastPanel(BaseForecaster):
                 "model must be a statsforecast model, such as "
                 f"statsforecast.models.AutoETS(season_length=12), not {model!r}."
             )
-        native = any(kind.__name__ in _WITH_INTERVALS for kind in type(model).__mro__)
-        conformal = getattr(model, "prediction_intervals", None) is not None
+        engine = _engine(model)
+        conformal = getattr(engine, "prediction_intervals", None) is not None
+        takes_X = getattr(engine, "uses_exog", False) or _is_among(engine, _WITH_X)
         self.set_tags(
             **{
-                "capability:exogenous": bool(getattr(model, "uses_exog", False)),
-                "capability:pred_int": native or conformal,
+                "capability:exogenous": bool(takes_X),
+                "capability:pred_int": conformal or _is_among(engine, _WITH_INTERVALS),
             }
         )
 
@@ -120,7 +142,7 @@ class StatsForecastPanel(BaseForecaster):
         )
         if self._past_X is not None and X is not None:
             self._past_X = self._read_X(X).union(self._past_X)
-        if update_params or (ends < before).any() or not hasattr(self.model, "forward"):
+        if update_params or (ends < before).any() or not _runs_forward(self.model):
             return self._fit_models()
         self._moved_on = True
         return self

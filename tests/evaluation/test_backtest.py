@@ -131,3 +131,25 @@ Y = panel()
 def test_bad_input_names_the_cause(changes, message):
     with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
         backtest(**{"forecasters": NaiveForecaster(), "y": Y, "cv": GREEDY, **changes})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_models_that_differ_only_in_configuration_are_fitted_apart():
+    from sktime.forecasting.base import BaseForecaster
+    from sktime.split import ExpandingGreedySplitter
+
+    class Last(BaseForecaster):
+        def _fit(self, y, X, fh):
+            self.last_ = y.iloc[-1]
+            return self
+
+        def _predict(self, fh, X):
+            return pd.Series(self.last_, fh.to_absolute_index(self.cutoff))
+
+    models = {"stale": Last(), "fresh": Last().set_config(remember_data=True)}
+    cv = ExpandingGreedySplitter(test_size=1, folds=3, step_length=1)
+    table = backtest(
+        models, pd.Series(range(8), dtype=float), cv, strategy="update"
+    ).to_frame()
+    assert table["stale"].tolist() == [4, 4, 4]
+    assert table["fresh"].tolist() == [4, 5, 6]

@@ -105,3 +105,42 @@ def test_an_update_with_older_data_goes_back():
         .update(y.iloc[:10], update_params=False)
     )
     assert fitted.predict(1).to_dict() == {80: y[79]}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [models.AutoCES(), models.MSTL(4, trend_forecaster=models.RandomWalkWithDrift())],
+    ids=str,
+)
+def test_a_model_that_cannot_run_forward_soundly_is_fitted_again(model):
+    y = pd.Series(10 + np.random.default_rng(0).random(32))
+    fitted = StatsForecastPanel(model).fit(y[:-2]).update(y[-2:], update_params=False)
+    expected = model.forecast(y.to_numpy(), h=2)["mean"]
+    np.testing.assert_allclose(fitted.predict([1, 2]), expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        models.MSTL(4, trend_forecaster=models.ARIMA((1, 0, 0))),
+        models.AutoMFLES(test_size=2, config={"max_rounds": [5]}),
+    ],
+    ids=str,
+)
+def test_exogenous_data_reaches_a_model_that_does_not_declare_it(model):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"price": rng.random(42)})
+    y = (20 + 5 * X["price"] + rng.random(42) / 10)[:40]
+    found = StatsForecastPanel(model).fit(y, X[:40]).predict([1, 2], X[40:])
+    past, future = np.split(X.to_numpy(), [40])
+    expected = model.forecast(y.to_numpy(), h=2, X=past, X_future=future)["mean"]
+    np.testing.assert_allclose(found, expected)
+
+
+def test_mstl_has_intervals_only_if_its_trend_model_has():
+    def has_intervals(trend):
+        model = StatsForecastPanel(models.MSTL(4, trend_forecaster=trend))
+        return model.get_tag("capability:pred_int")
+
+    assert has_intervals(models.Naive())
+    assert not has_intervals(models.WindowAverage(2))
