@@ -98,6 +98,17 @@ class Layout:
             self._earlier[lag] = self._pair(lag)
         return self._earlier[lag]
 
+    @property
+    def has_revisions(self) -> bool:
+        """Whether any two consecutive origins of a series share a target."""
+        return bool(self.earlier().max() >= 0)
+
+    def latest(self, vintages: Ints, n: int) -> Ints:
+        """Of these vintages, which are in order, the last `n` of each series."""
+        series = self.series[vintages]
+        end = np.searchsorted(series, series, side="right")
+        return vintages[end - np.arange(len(vintages)) <= n]
+
     def _pair(self, lag: int) -> Ints:
         if self._pattern is not None:
             once = self._pattern.earlier(lag)

@@ -10,12 +10,22 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio
 
+# A change of up to this share of a forecast is the rounding of floats.
+ROUNDING = 1e-12
+
 
 def distance(new: Floats, old: Floats, power: int = 1) -> Floats:
     """Absolute difference, to a power of 1 or 2."""
     gap = new - old
     with np.errstate(over="ignore"):
         return np.abs(gap, out=gap) if power == 1 else np.square(gap, out=gap)
+
+
+def revision(new: Floats, old: Floats) -> Floats:
+    """The change from old to new, and 0 where it is mere rounding."""
+    change = new - old
+    change[np.abs(change) <= ROUNDING * np.abs(new)] = 0.0
+    return change
 
 
 def mean_percentage(new: Floats, old: Floats, cells: Cells, symmetric: bool) -> Ratio:

@@ -26,9 +26,7 @@ def only_peaks(values: Floats, starts: Ints) -> Floats:
     """The values, with NaN for all but the first largest of each run."""
     peak = runs.spread(np.fmax.reduceat(values, starts[:-1]), starts)
     rows = np.flatnonzero(values == peak)
-    first = rows[
-        np.unique(np.searchsorted(starts, rows, "right"), return_index=True)[1]
-    ]
+    first = rows[np.unique(runs.run_of(rows, starts), return_index=True)[1]]
     kept = np.full(len(values), np.nan)
     kept[first] = values[first]
     return kept

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,11 @@ def spread(values: np.ndarray, starts: Ints) -> np.ndarray:
 def run_ids(starts: Ints) -> Ints:
     """Number of the run that each row is in."""
     return spread(np.arange(len(starts) - 1), starts)
+
+
+def run_of(rows: Any, starts: Ints) -> Any:
+    """The run that each of these rows, or this one, lies in."""
+    return np.searchsorted(starts, rows, side="right") - 1
 
 
 def ranges(low: Ints, high: Ints) -> Ints:
@@ -130,7 +136,7 @@ def _match_block(
     beyond = (guess >= last) & (seen < wanted)
     unsure = np.flatnonzero(~(hit | beyond))
     if len(unsure):
-        run = np.searchsorted(starts, unsure, side="right") - 1
+        run = run_of(unsure, starts)
         at = search(values, first[run], high[run], wanted[unsure])
         there = (at < high[run]) & (values.take(at, mode="clip") == wanted[unsure])
         found[unsure] = np.where(there, at, -1)

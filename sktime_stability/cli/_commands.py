@@ -12,7 +12,7 @@ from sktime_stability.files import Spelling, read_vintages
 from sktime_stability.files._paths import TABLES, check_writable, replacing
 from sktime_stability.files._roles import raw_name
 from sktime_stability.vintages import Vintages
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._container import unpack, unpack_form
 
 _MOST_ROWS_SHOWN = 200
 
@@ -76,7 +76,7 @@ def report(options: Namespace) -> str:
     _check_outputs(options, [options.output], (".html", ".htm"))
     # A setting is recommended for raw forecasts, not for those calmed already.
     vintages, note = _read(options, raw=True), ""
-    if any(raw_name(name) in vintages._form.order for name in vintages.models):
+    if any(raw_name(name) in unpack_form(vintages).order for name in vintages.models):
         note = ", on the raw forecasts in this published table"
     page = html_report(
         vintages,
@@ -112,7 +112,7 @@ def _measures(vintages: Vintages, sp: int) -> dict[str, tuple[Any, str]]:
             metrics.MeanAbsoluteScaledChange(sp=sp),
             "the mean revision, over the error of a naive forecast",
         )
-    if basis.layout.earlier().max() < 0:
+    if not basis.layout.has_revisions:
         measures.clear()
         warn("Movement is not scored, since no two cutoffs in a row share a date.")
     if basis.has_actuals and pd.notna(basis.actual).any():

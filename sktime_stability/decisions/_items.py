@@ -13,7 +13,11 @@ from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.performance_metrics._selling import rows_with_gaps
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._container import (
+    check_vintages,
+    unpack,
+    unpack_quantiles,
+)
 from sktime_stability.vintages._groups import group_by
 from sktime_stability.vintages._panel import join_levels, name_series
 from sktime_stability.vintages._scoring import on_shared_rows
@@ -29,11 +33,7 @@ class Items:
 
     @classmethod
     def read(cls, vintages: Vintages, use_quantiles: bool) -> "Items":
-        if not isinstance(vintages, Vintages):
-            raise TypeError(
-                f"Pass Vintages, not {type(vintages).__name__}. Make them with "
-                "Vintages.from_frame(table, history) or backtest(...)."
-            )
+        check_vintages(vintages)
         forecasts, basis = unpack(vintages)
         quantiles = unpack_quantiles(vintages) if use_quantiles else {}
         is_item = basis.tree.is_item[basis.layout.series]

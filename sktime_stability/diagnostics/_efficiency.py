@@ -10,11 +10,14 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
-from sktime_stability.diagnostics._inputs import at_levels, read_by, revised_basis
+from sktime_stability.diagnostics._inputs import revised_basis
 from sktime_stability.diagnostics._pooling import Pool, paired
 from sktime_stability.diagnostics._revisions import revisions, scale_at_origin
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._groups import read_by
+from sktime_stability.vintages._levels import at_levels
 
 
 def revision_efficiency(
@@ -76,9 +79,9 @@ def revision_efficiency(
     """
     revised_basis(vintages)
     by = read_by(by)
-    forecasts, basis = at_levels(vintages, by)
+    forecasts, basis = at_levels(*unpack(vintages), by)
     pool = Pool.of(basis, by, cluster)
-    actual = basis.actual if basis.has_actuals else np.full(basis.layout.n_rows, np.nan)
+    actual = basis.actual_if_any
     if np.isnan(actual[basis.layout.earlier() >= 0]).all():
         warn(
             "No revised target has an actual, so only the correlation is known. Add a "

@@ -6,11 +6,9 @@ from typing import Any
 from sktime.performance_metrics.forecasting.probabilistic import EmpiricalCoverage
 
 from sktime_stability._checks import check_number
-from sktime_stability._kernels.arrays import Floats
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
-from sktime_stability.vintages._levels import with_totals
+from sktime_stability.vintages._container import check_vintages, unpack
 from sktime_stability.vintages._scoring import name_metrics
 
 NO_REVISIONS = (
@@ -19,20 +17,11 @@ NO_REVISIONS = (
 )
 
 
-def check_vintages(vintages: Any) -> None:
-    """Require Vintages."""
-    if not isinstance(vintages, Vintages):
-        raise TypeError(
-            f"Pass Vintages, not {type(vintages).__name__}. Read a table with "
-            "Vintages.from_frame(table)."
-        )
-
-
 def revised_basis(vintages: Vintages) -> Basis:
     """The rows of vintages, of which some must revise others."""
     check_vintages(vintages)
     basis = unpack(vintages)[1]
-    if basis.layout.earlier().max() < 0:
+    if not basis.layout.has_revisions:
         raise ValueError(NO_REVISIONS)
     return basis
 
@@ -53,27 +42,6 @@ def one_metric(metric: Any) -> tuple[str, Any]:
     if isinstance(metric, Mapping | list | tuple):
         raise TypeError("Pass one metric, and call again for each of the others.")
     return next(iter(ordered_metrics(metric).items()))
-
-
-def read_by(by: Any) -> list[str]:
-    """What to break results down by."""
-    return (
-        [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    )
-
-
-def at_levels(
-    vintages: Vintages, by: list[str], *, of_quantiles: bool = False
-) -> tuple[Mapping[str, Floats], Basis]:
-    """The arrays, with the items summed to each level if `by` needs that, as in ``score``."""
-    forecasts, basis = unpack(vintages)
-    if "level" not in by or not basis.tree.is_item.all():
-        return forecasts, basis
-    if of_quantiles:
-        raise ValueError(
-            "Quantiles do not add up, so by='level' needs '__total' series."
-        )
-    return with_totals(basis, forecasts)[::-1]
 
 
 def check_share(name: str, value: Any) -> None:

@@ -9,11 +9,7 @@ from sktime_stability._checks import check_count, warn
 from sktime_stability._kernels import measures, ranking, runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Ratio
-from sktime_stability.diagnostics._inputs import (
-    check_vintages,
-    one_metric,
-    revised_basis,
-)
+from sktime_stability.diagnostics._inputs import one_metric, revised_basis
 from sktime_stability.performance_metrics import (
     MeanAbsolutePercentageChange,
     MeanAbsoluteScaledChange,
@@ -22,7 +18,7 @@ from sktime_stability.performance_metrics._blend import as_loss
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._accuracy import needs_quantiles
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._container import check_vintages, unpack
 from sktime_stability.vintages._panel import name_series
 from sktime_stability.vintages._scoring import warn_of_no_quantiles
 
@@ -108,7 +104,7 @@ def _describe(
     model: str, values: Floats, basis: Basis, rows: Ints, scale: Floats | None
 ) -> pd.DataFrame:
     layout, decode = basis.layout, basis.clock.decode
-    vintage = np.searchsorted(layout.starts, rows, side="right") - 1
+    vintage = runs.run_of(rows, layout.starts)
     old, new = values[layout.earlier()[rows]], values[rows]
     columns = {
         "model": model,

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_stability._checks import warn
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import mean_by
-from sktime_stability.diagnostics._inputs import at_levels
 from sktime_stability.performance_metrics import MeanAbsoluteScaledChange
 from sktime_stability.performance_metrics._comparison import (
     BaseChangeMetric,
@@ -19,10 +17,11 @@ from sktime_stability.performance_metrics._comparison import (
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._accuracy import needs_quantiles, pools_rows
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack_quantiles
+from sktime_stability.vintages._container import unpack, unpack_quantiles
 from sktime_stability.vintages._groups import Groups, Scores, group_by
+from sktime_stability.vintages._levels import at_levels
 from sktime_stability.vintages._quantiles import quantiles_at
-from sktime_stability.vintages._scoring import name_metrics, table_index, why_undefined
+from sktime_stability.vintages._scoring import name_metrics, table_index, tabulate
 
 
 def change_metrics(metrics: Any) -> dict[str, Any]:
@@ -43,30 +42,23 @@ def score_refits(
     by: list[str],
 ) -> pd.DataFrame:
     of_quantiles = any(map(needs_quantiles, metrics.values()))
-    forecasts, basis = at_levels(vintages, by, of_quantiles=of_quantiles)
+    forecasts, basis = at_levels(*unpack(vintages), by, of_quantiles=of_quantiles)
     groups, labels = group_by(basis, by)
     models = [[forecasts[refit] for refit in own] for own in refits.values()]
     gaps = [np.bincount(groups.of_row, np.isnan(own).sum(axis=0)) for own in models]
-    columns, counts = {}, {"n_missing": np.concatenate(gaps).astype(np.int64)}
+    results = {}
     for name, metric in metrics.items():
         values = forecasts
         if needs_quantiles(metric):
             values = quantiles_at(
                 unpack_quantiles(vintages), metric.quantile_levels, name
             )
-        scores = [
+        results[name] = [
             _between(metric, [values[r] for r in own], basis, groups)
             for own in refits.values()
         ]
-        columns[name], undefined = map(np.concatenate, zip(*scores, strict=True))
-        counts[f"n_undefined_{name}"] = undefined
-        if undefined.any():
-            warn(
-                f"{name} leaves out {undefined.sum():,} cases, counted in the column "
-                f"n_undefined_{name}, because {why_undefined(metric)}."
-            )
-    columns |= {name: count for name, count in counts.items() if count.any()}
-    return pd.DataFrame(columns, index=table_index(list(refits), labels, groups.n))
+    index = table_index(list(refits), labels, groups.n)
+    return tabulate(metrics, results, np.concatenate(gaps).astype(np.int64), index)
 
 
 def _between(metric: Any, refits: list[Floats], basis: Basis, groups: Groups) -> Scores:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import check_choice, check_count
-from sktime_stability.diagnostics._inputs import read_by
 from sktime_stability.diagnostics._refits import change_metrics, score_refits
 from sktime_stability.diagnostics._seeds import global_seed, reseeded
-from sktime_stability.evaluation import _backtest, backtest
+from sktime_stability.evaluation import _models, backtest
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._accuracy import needs_quantiles
 from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._groups import read_by
 from sktime_stability.vintages._panel import as_frame
 
 
@@ -109,7 +109,7 @@ def replicability(
     """
     check_count("n_seeds", n_seeds, low=2)
     check_count("random_state", random_state, low=0)
-    named, metrics = _backtest._named(forecaster), change_metrics(metrics)
+    named, metrics = _models.named(forecaster), change_metrics(metrics)
     by, ids = read_by(by), as_frame(y, "y").index.names[:-1]
     for name in by:
         check_choice(

@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from sktime_stability._kernels import runs, slopes
+from sktime_stability._kernels import measures, runs, slopes
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Cells
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.vintages._basis import Basis
 
-_ROUNDING = 1e-12
 # Until an actual is in, a scale's square takes in this share of the later ones' squares.
 _FLOOR = 0.01
 
 
 def revisions(values: Floats, basis: Basis) -> Floats:
     """Each row's revision: NaN if it has none, and 0 if it is mere rounding."""
-    change = values - runs.take(values, basis.layout.earlier())
-    change[np.abs(change) <= _ROUNDING * np.abs(values)] = 0.0
-    return change
+    return measures.revision(values, runs.take(values, basis.layout.earlier()))
 
 
 def scale_at_origin(values: Floats, basis: Basis) -> Floats:

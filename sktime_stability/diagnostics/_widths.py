@@ -8,17 +8,14 @@ import pandas as pd
 
 from sktime_stability._kernels import ranking, runs, slopes
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability.diagnostics._inputs import (
-    at_levels,
-    check_share,
-    read_by,
-    revised_basis,
-)
+from sktime_stability.diagnostics._inputs import check_share, revised_basis
 from sktime_stability.diagnostics._pooling import Pool
 from sktime_stability.diagnostics._revisions import revisions, scale_at_origin
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack_quantiles
+from sktime_stability.vintages._container import unpack, unpack_quantiles
+from sktime_stability.vintages._groups import read_by
+from sktime_stability.vintages._levels import at_levels
 from sktime_stability.vintages._quantiles import quantiles_at
 
 
@@ -77,7 +74,7 @@ def width_predicts_revision(
     check_share("coverage", coverage)
     revised_basis(vintages)
     by = read_by(by)
-    forecasts, basis = at_levels(vintages, by, of_quantiles=True)
+    forecasts, basis = at_levels(*unpack(vintages), by, of_quantiles=True)
     bounds = np.array([1 - coverage, 1 + coverage]) / 2
     intervals = quantiles_at(
         unpack_quantiles(vintages), bounds, "width_predicts_revision"

@@ -1,6 +1,5 @@
 """Backtests of many models on many series."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -87,7 +86,7 @@ def backtest(
       models: naive
       actuals: 30 rows; history: 144 values
     """
-    named = _named(forecasters)
+    named = _models.named(forecasters)
     schedule = _schedule(strategy, refit_every, errors)
     if alpha is not None:
         schedule = replace(schedule, levels=tuple(read_levels(alpha).tolist()))
@@ -115,18 +114,6 @@ def backtest(
     }
     failures = report(results, skipped, stage.basis)
     return Vintages(stage.basis, forecasts, failures=failures, quantiles=quantiles)
-
-
-def _named(forecasters: Any) -> dict[str, Any]:
-    if isinstance(forecasters, list | tuple) or forecasters == {}:
-        raise TypeError(
-            "Pass a forecaster, or a dict such as {'naive': NaiveForecaster()}."
-        )
-    if not isinstance(forecasters, Mapping):
-        forecasters = {type(forecasters).__name__: forecasters}
-    for name, forecaster in forecasters.items():
-        _models.check_forecaster(forecaster, f"The model {name!r}")
-    return dict(forecasters)
 
 
 def _schedule(strategy: str, refit_every: int, errors: str) -> Schedule:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import some, warn
+from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Ints
 from sktime_stability.evaluation._planner import Result
 from sktime_stability.vintages._basis import Basis
@@ -26,7 +27,7 @@ def report(results: Mapping[str, Result], skipped: dict[int, str], basis: Basis)
     for name, result in results.items():
         if result.failures:
             rows, errors, _ = zip(*sorted(result.failures), strict=True)
-            vintage = np.searchsorted(layout.starts, rows, side="right") - 1
+            vintage = runs.run_of(rows, layout.starts)
             origin = basis.clock.decode(layout.origin[vintage]).astype(object)
             tables.append(table(name, layout.series[vintage], origin, list(errors)))
             affected.append(layout.series[vintage])

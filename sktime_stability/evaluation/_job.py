@@ -59,19 +59,6 @@ class Source:
             frame = frame.set_axis(frame.index.remove_unused_levels())
         return Source(frame, self.starts[first : stop + 1] - self.starts[first])
 
-    @property
-    def freq(self) -> str | None:
-        """The frequency of the longest series, if it is indexed by dates and has one."""
-        longest = np.diff(self.starts).argmax()
-        times = self.frame.index[
-            self.starts[longest] : self.starts[longest + 1]
-        ].get_level_values(-1)
-        return (
-            pd.infer_freq(times)
-            if isinstance(times, pd.DatetimeIndex) and len(times) > 2
-            else None
-        )
-
     def alone(self, squeeze: bool, freq: Any) -> "Source":
         """The only series, indexed by time alone, as sktime's broadcasting hands it on."""
         frame = self.frame
@@ -106,7 +93,8 @@ class Job:
     `spans` is indexed by series, fold and bound. The bounds are positions in the
     series: the start and end of the training values, and of the training X, and
     the end of the X for the forecast. `wanted` has the targets, with a run for
-    each series and fold, and in `values` their rows in the result.
+    each series and fold, and in `values` their rows in the result. `freq` is that of
+    the dates, if they have one.
     """
 
     y: Source
@@ -114,6 +102,7 @@ class Job:
     spans: Ints
     fh: Sequence[Ints]
     wanted: Panel
+    freq: str | None
 
     @classmethod
     def plan(
@@ -129,7 +118,7 @@ class Job:
         """Plan to train on positions `low` up to `high`, and find the X that goes along."""
         spans = np.stack([low, high, low, high, high], axis=-1)
         if X is None:
-            return cls(y, None, spans, fh, wanted)
+            return cls(y, None, spans, fh, wanted, past.freq)
         exogenous, dated = Source.read(X, "X", like=past)
         series = np.repeat(np.arange(len(low)), low.shape[1])
 
@@ -145,7 +134,7 @@ class Job:
         spans[..., 3] = np.maximum(position(last), spans[..., 2])
         reach = spans[..., 3] + np.array([steps.max() for steps in fh])
         spans[..., 4] = np.minimum(reach, np.diff(dated.starts)[:, None])
-        return cls(y, exogenous, spans, fh, wanted)
+        return cls(y, exogenous, spans, fh, wanted, past.freq)
 
     @property
     def n_series(self) -> int:
@@ -185,6 +174,7 @@ class Job:
             self.spans[first:stop],
             self.fh,
             self._keep_runs(np.arange(first * self.n_folds, stop * self.n_folds), keys),
+            self.freq,
         )
 
     def folds(self, first: int, stop: int) -> "Job":

@@ -1,6 +1,6 @@
 """What can be told about a forecaster without fitting it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import joblib
@@ -50,6 +50,19 @@ def check_forecaster(forecaster: Any, what: str) -> None:
             f"{what} must be an sktime forecaster, such as NaiveForecaster(), not "
             f"{forecaster!r}."
         )
+
+
+def named(forecasters: Any) -> dict[str, Any]:
+    """One forecaster or a dict of them, checked, by name."""
+    if isinstance(forecasters, list | tuple) or forecasters == {}:
+        raise TypeError(
+            "Pass a forecaster, or a dict such as {'naive': NaiveForecaster()}."
+        )
+    if not isinstance(forecasters, Mapping):
+        forecasters = {type(forecasters).__name__: forecasters}
+    for name, forecaster in forecasters.items():
+        check_forecaster(forecaster, f"The model {name!r}")
+    return dict(forecasters)
 
 
 def _parts(value: Any) -> Iterator[Any]:

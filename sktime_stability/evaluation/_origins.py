@@ -44,7 +44,7 @@ def split(cv: Any, past: Panel) -> Origins:
 
     low, high = (np.column_stack([fold[i] for fold in folds]) for i in (0, 1))
     test = np.concatenate([fold[2] for fold in folds])
-    run = (np.searchsorted(past.starts, test, side="right") - 1) * len(folds)
+    run = (runs.run_of(test, past.starts)) * len(folds)
     run += np.repeat(np.arange(len(folds)), [len(fold[2]) for fold in folds])
     order = np.argsort(run, kind="stable")
     order = order[(high > low).ravel()[run[order]]]

@@ -77,7 +77,7 @@ def roll(forecaster: Any, job: Job, schedule: Schedule) -> Rolled:
     if needs != "series":
         return _roll_together(forecaster, job, schedule, divisible=needs == "chunk")
     squeeze = forecaster.get_tag("y_inner_mtype") == "pd.Series"
-    rolled, freq = Rolled(), job.y.freq
+    rolled, freq = Rolled(), job.freq
     for series in range(job.n_series):
         one = job.series(series, series + 1)
         X = None if one.X is None else one.X.alone(False, freq)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import narwhals as nw
 import pandas as pd
 
+from sktime_stability.vintages._columns import is_number
 from sktime_stability.vintages._quantiles import BOUND
 
 
@@ -115,7 +116,4 @@ def _has_numbers(column: nw.Series) -> bool:
     # Numbers in a column of objects are a forecast too, perhaps with a spoilt cell.
     native = column.to_native()
     is_objects = isinstance(native, pd.Series) and native.dtype == object
-    return is_objects and any(
-        pd.api.types.is_number(value) and not pd.api.types.is_bool(value)
-        for value in native.dropna().iloc[:1000]
-    )
+    return is_objects and any(is_number(value) for value in native.dropna().iloc[:1000])

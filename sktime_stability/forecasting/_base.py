@@ -22,6 +22,16 @@ DATA_TAGS = [
     "X-y-must-have-same-index",
 ]
 
+WRAPPER_TAGS = {
+    "authors": "sktime-stability developers",
+    "y_inner_mtype": ["pd.Series", *PANDAS_MTYPES],
+    "X_inner_mtype": PANDAS_MTYPES,
+    "capability:insample": False,
+    "capability:pred_int:insample": False,
+    "capability:update": True,
+    "requires-fh-in-fit": True,
+}
+
 
 class BaseStabilizer(QuantileForecaster):
     """A forecaster around other forecasters, which remembers earlier origins.
@@ -29,15 +39,7 @@ class BaseStabilizer(QuantileForecaster):
     ``backtest`` calls `take_apart` to run the parts itself, and stabilize afterwards.
     """
 
-    _tags = {
-        "authors": "sktime-stability developers",
-        "y_inner_mtype": ["pd.Series", *PANDAS_MTYPES],
-        "X_inner_mtype": PANDAS_MTYPES,
-        "capability:insample": False,
-        "capability:pred_int:insample": False,
-        "capability:update": True,
-        "requires-fh-in-fit": True,
-    }
+    _tags = {**WRAPPER_TAGS}
     reads_token = True
 
     def take_apart(

@@ -28,7 +28,7 @@ class Grouping:
 
     @classmethod
     def of(cls, past: Panel, depth: int) -> "Grouping":
-        tree, end = Tree(past.keys), past.time[past.starts[1:] - 1]
+        tree, end = Tree(past.keys), past.ends
         group = tree.groups(depth)
         live = tree.is_item & ~np.isnan(past.values[past.starts[1:] - 1, 0])
         cohort = number(group, end, live)
@@ -109,7 +109,7 @@ def _frame(panel: Panel, columns: pd.Index) -> pd.DataFrame:
 
 def check_totals(past: Panel) -> None:
     """Require that the totals in `y`, if it has any, are the sums of their items."""
-    tree, end = Tree(past.keys), past.time[past.starts[1:] - 1]
+    tree, end = Tree(past.keys), past.ends
     for own, group in tree.totals():
         above = tree.above(own, group)
         if len(late := np.flatnonzero((above >= 0) & (end > end[above]))):

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Ints
 from sktime_stability.evaluation._job import Source
 from sktime_stability.vintages._token import unmarked
 
@@ -34,7 +31,7 @@ def extend(old: Any, new: Any) -> Any:
 def _ends(y: Any) -> pd.Series:
     """Each series' last time."""
     rows = Source.read(y, "y")[1]
-    return pd.Series(rows.clock.decode(rows.time[rows.starts[1:] - 1]), rows.keys)
+    return pd.Series(rows.clock.decode(rows.ends), rows.keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +67,7 @@ class History:
     def _cut(self, data: Any) -> Any:
         source, rows = Source.read(data, "The data")
         origin = rows.clock.encode(pd.Index(self.origin_of(rows.keys)), "The data")
-        kept: Ints = np.flatnonzero(rows.time <= runs.spread(origin, rows.starts))
+        kept = rows.rows_until(origin)
         if len(kept) == len(data):
             return data
         return source.frame.iloc[kept if data.index.nlevels > 1 else slice(len(kept))]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
-from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability.forecasting._horizon import check_regular, rows_ahead, steps_of
 from sktime_stability.vintages._panel import PANDAS_MTYPES, Panel, name_series
@@ -134,15 +133,11 @@ class StatsForecastPanel(BaseForecaster):
         new = new.on(past.keys, past.clock, "y")
         seen = check_regular(new.union(self._seen), self._freq)
         # As in sktime, a series is forecast from the end of its latest update.
-        before = past.time[past.starts[1:] - 1]
-        ends = np.where(np.diff(new.starts) > 0, new.time[new.starts[1:] - 1], before)
-        self._seen, self._past = (
-            seen,
-            seen.take(np.flatnonzero(seen.time <= runs.spread(ends, seen.starts))),
-        )
+        ends = np.where(np.diff(new.starts) > 0, new.ends, past.ends)
+        self._seen, self._past = seen, seen.take(seen.rows_until(ends))
         if self._past_X is not None and X is not None:
             self._past_X = self._read_X(X).union(self._past_X)
-        if update_params or (ends < before).any() or not _runs_forward(self.model):
+        if update_params or (ends < past.ends).any() or not _runs_forward(self.model):
             return self._fit_models()
         self._moved_on = True
         return self
@@ -187,7 +182,7 @@ class StatsForecastPanel(BaseForecaster):
     ) -> tuple[Floats, pd.Index]:
         """These entries of the models' results, as columns, and their index."""
         past, steps = self._past, steps_of(fh, self.cutoff)
-        if not fh.is_relative and np.ptp(past.time[past.starts[1:] - 1]):
+        if not fh.is_relative and np.ptp(past.ends):
             raise ValueError(
                 "The series end on different dates, so fh must be in steps."
             )

@@ -11,7 +11,7 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Ints
 from sktime_stability.evaluation._models import reads_token, scope
-from sktime_stability.forecasting._base import DATA_TAGS, BaseStabilizer
+from sktime_stability.forecasting._base import DATA_TAGS, WRAPPER_TAGS
 from sktime_stability.forecasting._grouping import Grouping, check_totals
 from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
@@ -28,8 +28,8 @@ class _EvenShares(BaseForecaster):
     """
 
     _tags = {
-        **BaseStabilizer._tags,
-        "y_inner_mtype": BaseStabilizer._tags["X_inner_mtype"],
+        **WRAPPER_TAGS,
+        "y_inner_mtype": WRAPPER_TAGS["X_inner_mtype"],
         "capability:missing_values": True,
         "capability:categorical_in_X": True,
     }

@@ -10,7 +10,7 @@ import numpy as np
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability._kernels.cells import Cells, Ratio
+from sktime_stability._kernels.cells import Ratio
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.performance_metrics._call import Call, CallBasis, Outcome
@@ -83,15 +83,10 @@ class BaseDecisionMetric(BaseVintageMetric):
             row, money, demand = self._of_call(values, basis)
         else:
             row, money, demand = self._results(values, basis)
-        plan, layout = groups.plan(), basis.layout
+        plan = groups.plan()
         if len(row) == 0:
             return plan.average(Ratio(np.full(plan.cells.n, np.nan)))
-        # A series' value goes to its last origin, the first to know the whole run.
-        last = runs.spread(layout.series_starts[1:] - 1, layout.series_rows)
-        unit = row if groups.per_row else last[row]
-        cell = unit if plan.cells.of_run is None else plan.cells.of_run[unit]
-        weight = None if groups.weight is None else groups.weight[row]
-        cells = Cells(np.arange(len(row) + 1), cell, weight, plan.cells.n)
+        cells = plan.whole_run_cells(row)
         scale = cells.mean(demand) if self.scaled else 1.0
         return plan.average(Ratio(cells.mean(money), scale))
 

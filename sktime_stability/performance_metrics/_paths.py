@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sktime_stability._checks import check_count
-from sktime_stability._kernels import measures, runs
+from sktime_stability._kernels import measures
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.cells import Cells, Ratio
+from sktime_stability._kernels.cells import Ratio
 from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.performance_metrics._comparison import (
     documented,
@@ -20,19 +20,13 @@ class _Paths:
     """The known forecasts, in runs of one target each, and the cell of each run."""
 
     def __init__(self, values: Floats, plan: Plan) -> None:
-        groups, layout = plan.groups, plan.groups.layout
-        order, starts = layout.by_target
+        order, starts = plan.groups.layout.by_target
         newest = order[starts[1:] - 1]
         known = np.flatnonzero(~np.isnan(values[order]))
         starts = np.searchsorted(known, starts)
         newest = newest[np.diff(starts) > 0]
         self.values, self.starts = values[order[known]], np.unique(starts)
-        # A series' value goes to its last origin, the first to know the whole run.
-        last = runs.spread(layout.series_starts[1:] - 1, layout.series_starts)
-        unit = newest if groups.per_row else layout.per_row(last)[newest]
-        cell = unit if plan.cells.of_run is None else plan.cells.of_run[unit]
-        weight = None if groups.weight is None else groups.weight[newest]
-        self.cells = Cells(np.arange(len(cell) + 1), cell, weight, plan.cells.n)
+        self.cells = plan.whole_run_cells(newest)
 
 
 class _PathMetric(BaseVintageMetric):

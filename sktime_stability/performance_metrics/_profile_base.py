@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sktime_stability._kernels import profiles
+from sktime_stability._kernels import profiles, runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio
 from sktime_stability.performance_metrics._base import BaseVintageMetric
@@ -76,9 +76,7 @@ class BaseProfileMetric(BaseVintageMetric):
         plan = replace(groups, always_pool=as_one).plan(self.pooled)
         scores = plan.average(self._formula(shares, plan.cells))
         left_out = np.zeros(len(groups.of_unit), dtype=bool)
-        left_out[np.searchsorted(plan.cells.starts, shares.left_out, "right") - 1] = (
-            True
-        )
+        left_out[runs.run_of(shares.left_out, plan.cells.starts)] = True
         counts = np.bincount(groups.of_unit[left_out], minlength=groups.n)
         return Scores(scores.values, scores.n_undefined + counts)
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import some
-from sktime_stability.diagnostics._inputs import check_vintages
 from sktime_stability.evaluation import ParetoSelection, pareto_select
 from sktime_stability.performance_metrics._blend import read_pair
 from sktime_stability.plotting import _axes
 from sktime_stability.plotting._axes import GREY, INK, Axes, text
 from sktime_stability.plotting._metrics import metric_pair, short_name
 from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._container import check_vintages
 
 MOST_NAMED = 14
 # Past this ratio, one wild model would squeeze the rest into a corner.

@@ -10,11 +10,10 @@ import pandas as pd
 
 from sktime_stability._checks import some
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability.diagnostics._inputs import check_vintages
 from sktime_stability.plotting._axes import positions, time_label
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._container import check_vintages, unpack
 from sktime_stability.vintages._panel import name_series
 
 
@@ -76,9 +75,7 @@ class OneSeries:
     @property
     def actual(self) -> Floats:
         """The actual of each row, or NaN."""
-        if self.basis.has_actuals:
-            return self.basis.actual
-        return np.full(len(self.rows), np.nan)
+        return self.basis.actual_if_any
 
     def place(self, ticks: Ints) -> np.ndarray:
         """Where these times go on an axis."""

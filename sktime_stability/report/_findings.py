@@ -58,7 +58,7 @@ class Findings:
     @cached_property
     def overlaps(self) -> bool:
         """Whether any run forecasts a date that the run before did."""
-        return bool(self.study.basis.layout.earlier().max() >= 0)
+        return self.study.basis.layout.has_revisions
 
     @cached_property
     def n_missing(self) -> dict[str, int]:

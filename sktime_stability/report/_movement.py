@@ -13,7 +13,6 @@ from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import unpack
 
 LARGE_MOVE = 0.2
-_ROUNDING = 1e-12
 
 
 class Totals(NamedTuple):
@@ -55,8 +54,7 @@ def _revisions(vintages: Vintages) -> tuple[Floats, Floats]:
     forecasts, basis = unpack(vintages)
     (values,) = forecasts.values()
     old = runs.take(values, basis.layout.earlier())
-    moves, sizes = measures.distance(values, old), np.abs(old)
-    moves[moves <= _ROUNDING * sizes] = 0.0
+    moves, sizes = np.abs(measures.revision(values, old)), np.abs(old)
     sizes[np.isnan(moves)] = np.nan
     return moves, sizes
 
@@ -66,7 +64,7 @@ def totals(vintages: Vintages) -> Totals:
     forecasts, basis = unpack(vintages)
     moves, sizes = _revisions(vintages)
     revised = ~np.isnan(moves)
-    flags = revised, moves == 0, moves > (LARGE_MOVE + _ROUNDING) * sizes
+    flags = revised, moves == 0, moves > (LARGE_MOVE + measures.ROUNDING) * sizes
     n_revisions, n_unchanged, n_large = (int(np.count_nonzero(x)) for x in flags)
     sums = [moves.sum(where=revised), sizes.sum(where=revised), 0.0, 0.0]
     if basis.has_actuals:

@@ -13,7 +13,6 @@ from sktime_stability._checks import (
     check_number,
     require,
 )
-from sktime_stability.diagnostics._inputs import check_vintages
 from sktime_stability.plotting._axes import name_of, time_label
 from sktime_stability.report import _wording
 from sktime_stability.report._charts import Charts
@@ -22,6 +21,7 @@ from sktime_stability.report._movement import LARGE_MOVE
 from sktime_stability.report._study import Study
 from sktime_stability.transformations._tuner import HARM
 from sktime_stability.vintages import Vintages
+from sktime_stability.vintages._container import check_vintages
 
 
 def html_report(

@@ -20,7 +20,7 @@ from sktime_stability.transformations._judge import sample
 from sktime_stability.transformations._learning import Evidence, gather
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._container import unpack
+from sktime_stability.vintages._container import unpack, unpack_form
 from sktime_stability.weekly._news import read_news, with_items
 
 NEWS = "__news"
@@ -168,7 +168,7 @@ class Study:
         earlier = gather(
             forecasts,
             self._masked(basis, layout.target <= now),
-            _latest(layout.series, before),
+            layout.latest(before, MOST_TUNING_ORIGINS),
         )
         later = self._masked(basis, layout.per_row(layout.origin >= now))
         if earlier is None:
@@ -182,7 +182,7 @@ class Study:
 
 def _flagged(vintages: Vintages, news_col: str) -> Mask | None:
     """The rows that the weekly step would let through, or None if there are none."""
-    if (others := vintages._form.others) is None:
+    if (others := unpack_form(vintages).others) is None:
         return None
     news = read_news(nw.from_native(others, eager_only=True), news_col)
     if not news.any():
@@ -196,12 +196,6 @@ def _flagged(vintages: Vintages, news_col: str) -> Mask | None:
 
 def _on(vintages: Vintages, basis: Basis, rows: Ints) -> Vintages:
     return Vintages(basis, {name: x[rows] for name, x in unpack(vintages)[0].items()})
-
-
-def _latest(series: Ints, vintages: Ints) -> Ints:
-    """Of these vintages, the last few of each series."""
-    end = np.searchsorted(series[vintages], series[vintages], side="right")
-    return vintages[end - np.arange(len(vintages)) <= MOST_TUNING_ORIGINS]
 
 
 def _can_judge(basis: Basis) -> Mask:

@@ -18,7 +18,7 @@ FEWEST_TARGETS = 10
 def count_targets(layout: Layout, rows: Mask) -> int:
     """How many different series and dates these rows forecast, up to a thousand or so."""
     first = np.flatnonzero(rows)[:20_000]
-    vintage = np.searchsorted(layout.starts, first, side="right") - 1
+    vintage = runs.run_of(first, layout.starts)
     return len(
         set(
             zip(

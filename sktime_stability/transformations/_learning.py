@@ -66,8 +66,7 @@ def known_by(
         layout.target[layout.starts[1:] - 1],
     )
     done = np.flatnonzero((first if learner.reads == "latest" else last) <= now)
-    end = np.searchsorted(layout.series[done], layout.series[done], side="right")
-    used = done[end - np.arange(len(done)) <= learner.n_origins]
+    used = layout.latest(done, learner.n_origins)
     if learner.reads == "played out":
         return used, None
     if learner.reads == "recent":

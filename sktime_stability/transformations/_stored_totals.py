@@ -84,11 +84,7 @@ def _part(basis: Basis, group: Ints, pool: Ints, size: Ints, is_item: Mask) -> F
             layout.origin == origin,
             history.end_at(everyone, 0 * everyone + origin),
         )
-        live = (
-            tree.is_item
-            & (end > first)
-            & (history.time[history.starts[1:] - 1] >= origin)
-        )
+        live = tree.is_item & (end > first) & (history.ends >= origin)
         live[layout.series[now]] = tree.is_item[layout.series[now]]
         mean = (
             live

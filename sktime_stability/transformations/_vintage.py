@@ -65,7 +65,7 @@ class VintageInterpolator(BaseVintageTransformer):
         self, forecasts: Mapping[str, Floats], basis: Basis
     ) -> dict[str, Floats]:
         """Give new forecasts for each model. ``Vintages.transform`` calls this."""
-        if basis.layout.earlier().max() < 0:
+        if not basis.layout.has_revisions:
             warn(
                 "Interpolation changes nothing, because no two consecutive origins of "
                 "a series share a target. It needs several origins, closer together "

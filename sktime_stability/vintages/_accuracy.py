@@ -133,7 +133,7 @@ class _Accuracy:
         if basis.history is None and not self.metric.get_tag("requires-y-train"):
             return np.empty(0)
         history, low, high = basis.known
-        vintage = np.searchsorted(basis.layout.starts, rows[0], side="right") - 1
+        vintage = runs.run_of(rows[0], basis.layout.starts)
         return history.values[low[vintage] : high[vintage], 0]
 
     def _lacks_scale(self, actual: Floats, forecast: Floats, past: Floats) -> bool:

@@ -55,6 +55,11 @@ class Basis:
         found = runs.take(self.history.values[:, 0], rows)
         return found if stated is None else np.where(np.isnan(stated), found, stated)
 
+    @property
+    def actual_if_any(self) -> Floats:
+        """The actuals, or NaN for each row if there are none."""
+        return self.actual if self.has_actuals else np.full(self.layout.n_rows, np.nan)
+
     @cached_property
     def tree(self) -> Tree:
         return Tree(self.keys)
@@ -165,7 +170,7 @@ class Basis:
     def describe(self, row: int) -> str:
         """Name a row, for a message."""
         layout = self.layout
-        vintage = np.searchsorted(layout.starts, [row], side="right") - 1
+        vintage = runs.run_of([row], layout.starts)
         return (
             f"series {name_series(self.keys, layout.series[vintage])}, "
             f"origin {self.clock.label(layout.origin[vintage[0]])}, "

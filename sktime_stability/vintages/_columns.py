@@ -44,9 +44,14 @@ def read_series(frame: nw.DataFrame, names: Sequence[str]) -> tuple[Ints, pd.Ind
     # Where the series seldom changes, comparing neighbours beats hashing every row.
     if any(_changes(column[:1000]).sum() > 500 for column in columns):
         return number_series([_factorize(column) for column in columns], names)
-    starts = runs.starts_where(np.logical_or.reduce([_changes(c) for c in columns]))
+    starts = run_starts(columns)
     series, keys = number_series([_factorize(c[starts[:-1]]) for c in columns], names)
     return runs.spread(series, starts), keys
+
+
+def run_starts(columns: Sequence[nw.Series]) -> Ints:
+    """The starts of runs of rows, within which none of these columns changes."""
+    return runs.starts_where(np.logical_or.reduce([_changes(c) for c in columns]))
 
 
 def _shared_objects(column: nw.Series) -> Ints | None:
@@ -135,7 +140,7 @@ def read_number_column(
         present = column.drop_nulls()
         if len(present) == 0:
             return np.full(len(column), np.nan)
-        texts = [v for v in present.to_list() if not _is_number(v)]
+        texts = [v for v in present.to_list() if not is_number(v)]
         if texts:
             worst = next((v for v in texts if pd.isna(_parsed(v))), texts[0])
             raise TypeError(
@@ -150,7 +155,8 @@ def read_number_column(
     return values.copy() if order is None else values.take(order)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Whether a cell holds a number, which a flag is not."""
     return pd.api.types.is_number(value) and not pd.api.types.is_bool(value)
 
 

@@ -291,6 +291,15 @@ class Vintages:
         return "\n  ".join(lines)
 
 
+def check_vintages(vintages: Any) -> None:
+    """Require Vintages."""
+    if not isinstance(vintages, Vintages):
+        raise TypeError(
+            f"Pass Vintages, not {type(vintages).__name__}. Make them with "
+            "Vintages.from_frame(table, history) or backtest(...)."
+        )
+
+
 def unpack(vintages: Vintages) -> tuple[Mapping[str, Floats], Basis]:
     """The arrays inside, for the layers above. They must not be changed."""
     return vintages._forecasts, vintages._basis
@@ -299,3 +308,8 @@ def unpack(vintages: Vintages) -> tuple[Mapping[str, Floats], Basis]:
 def unpack_quantiles(vintages: Vintages) -> Mapping[str, Quantiles]:
     """The quantiles inside, of the models that have any. They must not be changed."""
     return vintages._quantiles
+
+
+def unpack_form(vintages: Vintages) -> TableForm:
+    """The columns of the table that the vintages came from. They must not be changed."""
+    return vintages._form

@@ -25,9 +25,7 @@ class Demand:
     @cached_property
     def actual(self) -> Floats:
         """The demand of each row. Net returns are no demand."""
-        if not self.basis.has_actuals:
-            return np.full(self.basis.layout.n_rows, np.nan)
-        return np.maximum(self.basis.actual, 0.0)
+        return np.maximum(self.basis.actual_if_any, 0.0)
 
     @cached_property
     def vintage(self) -> Ints:

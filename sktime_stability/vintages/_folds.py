@@ -33,7 +33,7 @@ class Fold(NamedTuple):
         if not trained.all():
             rows = rows.take(np.flatnonzero(runs.spread(trained, rows.starts)))
         first = train.time.take(train.starts[:-1], mode="clip")
-        return cls(rows, first, train.time[train.starts[1:] - 1])
+        return cls(rows, first, train.ends)
 
 
 def stack(folds: Sequence[Fold], history: Panel | None) -> tuple[Basis, Ints]:

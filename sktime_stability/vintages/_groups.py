@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import check_choice
+from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.cells import Cells, Ratio, mean_by
 from sktime_stability._kernels.layout import Layout
@@ -91,6 +92,18 @@ class Plan:
             return of_unit
         return mean_by(self.cells.of_run, of_unit, self.cells.n)
 
+    def whole_run_cells(self, rows: Ints) -> Cells:
+        """The cells of terms that each stand at one of these rows, but need the whole run.
+
+        A series' value goes to its last origin, the first to know the whole run.
+        """
+        groups, layout = self.groups, self.groups.layout
+        last = runs.spread(layout.series_starts[1:] - 1, layout.series_rows)
+        unit = rows if groups.per_row else last[rows]
+        cell = unit if self.cells.of_run is None else self.cells.of_run[unit]
+        weight = None if groups.weight is None else groups.weight[rows]
+        return Cells(np.arange(len(rows) + 1), cell, weight, self.cells.n)
+
     def average(self, ratio: Ratio) -> Scores:
         values, undefined = ratio.divide()
         group, n = self.group_of_cell, self.groups.n
@@ -105,6 +118,13 @@ class Measure(Protocol):
 
     def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
         """Score one model's forecasts, of which there is one for each row."""
+
+
+def read_by(by: Any) -> list[str]:
+    """What to break results down by."""
+    return (
+        [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    )
 
 
 def group_by(basis: Basis, by: Sequence[str]) -> tuple[Groups, list[pd.Index]]:

@@ -16,6 +16,24 @@ from sktime_stability.vintages._sums import sum_series
 from sktime_stability.vintages._table import index_rows
 
 
+def at_levels(
+    forecasts: Mapping[str, Floats],
+    basis: Basis,
+    by: list[str],
+    *,
+    of_quantiles: bool = False,
+) -> tuple[Mapping[str, Floats], Basis]:
+    """The forecasts, with the items summed to each level if `by` needs that."""
+    if "level" not in by or not basis.tree.is_item.all():
+        return forecasts, basis
+    if of_quantiles:
+        raise ValueError(
+            "Quantiles do not add up, so by='level' needs forecasts of the totals. "
+            "Add '__total' series, as sktime's Aggregator does."
+        )
+    return with_totals(basis, forecasts)[::-1]
+
+
 def with_totals(
     basis: Basis, forecasts: Mapping[str, Floats]
 ) -> tuple[Basis, dict[str, Floats]]:

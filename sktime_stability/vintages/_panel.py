@@ -111,9 +111,28 @@ class Panel:
         times = read_times(index.get_level_values(-1), f"The time index of {what}")
         return cls.from_rows(keys, series, times, values, what)
 
+    @property
+    def ends(self) -> Ints:
+        """Each series' last time. That of a series with no rows means nothing."""
+        return self.time[self.starts[1:] - 1]
+
+    @property
+    def freq(self) -> str | None:
+        """The frequency of the longest series, if it is indexed by dates and has one."""
+        longest = np.diff(self.starts).argmax()
+        times = self.clock.decode(
+            self.time[self.starts[longest] : self.starts[longest + 1]]
+        )
+        is_dated = isinstance(times, pd.DatetimeIndex) and len(times) > 2
+        return pd.infer_freq(times) if is_dated else None
+
+    def rows_until(self, ends: Ints) -> Ints:
+        """The rows up to and including a time for each series."""
+        return np.flatnonzero(self.time <= runs.spread(ends, self.starts))
+
     def describe(self, row: int) -> str:
         """Name a row, for a message."""
-        series = np.searchsorted(self.starts, [row], side="right") - 1
+        series = runs.run_of([row], self.starts)
         time = self.clock.label(self.time[row])
         return f"series {name_series(self.keys, series)} at {time}"
 

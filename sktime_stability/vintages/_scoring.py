@@ -18,8 +18,8 @@ from sktime_stability.vintages._accuracy import (
     read_metric,
 )
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._groups import Groups, Scores, group_by
-from sktime_stability.vintages._levels import with_totals
+from sktime_stability.vintages._groups import Groups, Scores, group_by, read_by
+from sktime_stability.vintages._levels import at_levels
 from sktime_stability.vintages._panel import name_series
 from sktime_stability.vintages._quantiles import quantiles_at
 
@@ -44,20 +44,15 @@ def score(
 ) -> pd.DataFrame:
     """A row for each model and group, and a column for each metric."""
     named = name_metrics(metrics)
-    by = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    by = read_by(by)
     for name, metric in named.items():
         if "horizon" in by and getattr(metric, "whole_run", False):
             raise ValueError(
                 f"{name} spans all the horizons at which a target was forecast, so it "
                 "has no value by horizon. Score it in a call of its own."
             )
-    if "level" in by and basis.tree.is_item.all():
-        if any(map(needs_quantiles, named.values())):
-            raise ValueError(
-                "Quantiles do not add up, so by='level' needs forecasts of the totals. "
-                "Add '__total' series, as sktime's Aggregator does."
-            )
-        basis, forecasts = with_totals(basis, forecasts)
+    of_quantiles = any(map(needs_quantiles, named.values()))
+    forecasts, basis = at_levels(forecasts, basis, by, of_quantiles=of_quantiles)
     groups, labels = group_by(basis, by)
     spreads = {
         name: quantiles_at(quantiles, as_measure(metric).quantile_levels, name)
@@ -66,18 +61,33 @@ def score(
     }
     shared, n_missing = on_shared_rows(basis, _with_gaps(forecasts, spreads), groups)
 
-    columns: dict[str, np.ndarray] = {}
-    counts: dict[str, np.ndarray] = {"n_missing": n_missing}
+    results: dict[str, list[Scores]] = {}
     for name, metric in named.items():
         own = replace(groups, always_pool=pools_rows(metric))
         inputs: Sequence[Floats | None] = shared
         if name in spreads:
             inputs = list(map(_masked, map(spreads[name].get, forecasts), shared))
         nothing = Scores(np.full(groups.n, np.nan), np.zeros(groups.n, dtype=np.int64))
-        scores = [
+        results[name] = [
             nothing if v is None else as_measure(metric).measure(v, basis, own)
             for v in inputs
         ]
+    return tabulate(
+        named, results, n_missing, table_index(list(forecasts), labels, groups.n)
+    )
+
+
+def tabulate(
+    metrics: Mapping[str, Any],
+    results: Mapping[str, list[Scores]],
+    n_missing: Ints,
+    index: pd.Index,
+) -> pd.DataFrame:
+    """Each metric's scores by model, as a table that counts, and warns of, what is left out."""
+    columns: dict[str, np.ndarray] = {}
+    counts: dict[str, np.ndarray] = {"n_missing": n_missing}
+    for name, metric in metrics.items():
+        scores = results[name]
         columns[name] = np.concatenate([s.values for s in scores])
         undefined = np.concatenate([s.n_undefined for s in scores])
         counts[f"n_undefined_{name}"] = undefined
@@ -94,7 +104,7 @@ def score(
                 "origins. Accuracy needs actuals on the targets' dates."
             )
     columns |= {name: count for name, count in counts.items() if count.any()}
-    return pd.DataFrame(columns, index=table_index(list(forecasts), labels, groups.n))
+    return pd.DataFrame(columns, index=index)
 
 
 def name_metrics(metrics: Any) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from sktime_stability._kernels.layout import Layout
 from sktime_stability.files._roles import Roles, raw_name
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
-from sktime_stability.vintages._columns import _changes, read_series, read_time_column
+from sktime_stability.vintages._columns import read_series, read_time_column, run_starts
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
 from sktime_stability.weekly._arrivals import Arrivals
 
@@ -56,8 +56,7 @@ def read_past(published: Published | None, new: Arrivals, roles: Roles) -> Past 
     keys, what = nw.from_native(published.keys, eager_only=True), published.what
     basis, layout = new.basis, new.basis.layout
     # A run of rows with one series and origin is handled as one.
-    changes = [_changes(keys[name]) for name in (*roles.ids, roles.origin)]
-    starts = runs.starts_where(np.logical_or.reduce(changes))
+    starts = run_starts([keys[name] for name in (*roles.ids, roles.origin)])
     first_rows = keys[starts[:-1]]
     own, labels = read_series(first_rows, roles.ids)
     series = _renumber(labels, basis.keys, what)[own]
