@@ -34,6 +34,16 @@ def _engine(model: Any) -> Any:
     return getattr(model, "trend_forecaster", model)
 
 
+def _check_conformal(model: Any, reach: int) -> None:
+    """Conformal widths are stored for one horizon. A single step serves for any."""
+    own = getattr(getattr(_engine(model), "prediction_intervals", None), "h", reach)
+    if own != reach and 1 not in (own, reach):
+        raise ValueError(
+            f"The model's conformal intervals are for {own} steps, but fh reaches "
+            f"{reach}. Give it ConformalIntervals(h={reach})."
+        )
+
+
 def _runs_forward(model: Any) -> bool:
     """Whether a fitted model can be run over new data."""
     engine = _engine(model)
@@ -218,6 +228,7 @@ class StatsForecastPanel(BaseForecaster):
         return pd.DataFrame(values, index, self._columns)
 
     def _predict_interval(self, fh: Any, X: Any, coverage: list[float]) -> pd.DataFrame:
+        _check_conformal(self.model, int(steps_of(fh, self.cutoff).max()))
         # The 0% interval is the median, which statsforecast gives only as a limit.
         levels = [max(round(100 * share, 9), 1e-9) for share in coverage]
         keys = [f"{side}-{level}" for level in levels for side in ("lo", "hi")]

@@ -133,23 +133,13 @@ def test_bad_input_names_the_cause(changes, message):
         backtest(**{"forecasters": NaiveForecaster(), "y": Y, "cv": GREEDY, **changes})
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_models_that_differ_only_in_configuration_are_fitted_apart():
-    from sktime.forecasting.base import BaseForecaster
-    from sktime.split import ExpandingGreedySplitter
-
-    class Last(BaseForecaster):
-        def _fit(self, y, X, fh):
-            self.last_ = y.iloc[-1]
-            return self
-
+    class Lifted(NaiveForecaster):
         def _predict(self, fh, X):
-            return pd.Series(self.last_, fh.to_absolute_index(self.cutoff))
+            return super()._predict(fh, X) + self.get_config().get("lift", 0)
 
-    models = {"stale": Last(), "fresh": Last().set_config(remember_data=True)}
+    models = {"plain": Lifted(), "lifted": Lifted().set_config(lift=10)}
     cv = ExpandingGreedySplitter(test_size=1, folds=3, step_length=1)
-    table = backtest(
-        models, pd.Series(range(8), dtype=float), cv, strategy="update"
-    ).to_frame()
-    assert table["stale"].tolist() == [4, 4, 4]
-    assert table["fresh"].tolist() == [4, 5, 6]
+    table = backtest(models, pd.Series(range(8), dtype=float), cv).to_frame()
+    assert table["plain"].tolist() == [4, 5, 6]
+    assert table["lifted"].tolist() == [14, 15, 16]

@@ -144,3 +144,13 @@ def test_mstl_has_intervals_only_if_its_trend_model_has():
 
     assert has_intervals(models.Naive())
     assert not has_intervals(models.WindowAverage(2))
+
+
+def test_conformal_intervals_for_another_horizon_are_refused():
+    conformal = statsforecast.utils.ConformalIntervals(h=3)
+    model = models.WindowAverage(2, prediction_intervals=conformal)
+    fitted, y = StatsForecastPanel(model).fit(series()), series().to_numpy()
+    expected = model.forecast(y, h=3, level=[90])["lo-90"]
+    np.testing.assert_allclose(fitted.predict_interval([1, 2, 3]).iloc[:, 0], expected)
+    with pytest.raises(ValueError, match="are for 3 steps, but fh reaches 2"):
+        fitted.predict_interval([1, 2])
