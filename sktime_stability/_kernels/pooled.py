@@ -89,19 +89,20 @@ def solve(sums: Moments, task: Task, stability_weight: float, ridge: float) -> F
     would shrink them, and with them the forecasts of all series.
     """
     horizon, length = sums.xy.shape
-    prior = (1 - SMOOTHING) ** np.arange(length)[::-1]
-    # The floor settles what the data leaves open, as constant series do.
-    floor = 1e-12 * max(sums.xx[0].diagonal().max(), 1.0)
-    pull = max(ridge * sums.moves[0] / max(sums.n_targets[0], 1.0), floor)
-    diagonal = sums.xx + pull * np.eye(length)
-    right = sums.xy + pull * prior / prior.sum()
-
     counted = sum(
         n * task.weights[:-lag].sum()
         for n, lag in zip(sums.n_pairs, task.lags, strict=True)
     )
     odds = stability_weight / (1 - stability_weight)
     weights = task.weights * (odds * sums.n_targets.sum() / counted if counted else 0.0)
+
+    prior = (1 - SMOOTHING) ** np.arange(length)[::-1]
+    # The floor settles what the data leaves open, as constant series do. It grows with
+    # the penalty, whose rounding errors would otherwise swamp it.
+    floor = 1e-12 * max(sums.xx[0].diagonal().max(), 1.0) * max(weights.max(), 1.0)
+    pull = max(ridge * sums.moves[0] / max(sums.n_targets[0], 1.0), floor)
+    diagonal = sums.xx + pull * np.eye(length)
+    right = sums.xy + pull * prior / prior.sum()
     # Column j of the band holds the matrix's column j, from its diagonal down.
     band = np.zeros((horizon, length, (max(task.lags, default=0) + 1) * length))
     row, column = np.indices((length, length))

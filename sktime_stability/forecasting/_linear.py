@@ -1,10 +1,11 @@
 """The pooled linear model with a penalty on revisions."""
 
+import math
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sktime_stability._checks import check_count, check_number
+from sktime_stability._checks import check_count, check_number, warn
 from sktime_stability._kernels import pooled, seasons
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.windows import Task, Windows
@@ -42,8 +43,9 @@ class StableLinearForecaster(BaseTrainedForecaster):
         How many of the latest values a forecast uses. A shorter history is filled with
         its mean.
     sp : int, default=1
-        The seasonal period. Series with two and a half seasons or more get their own
-        seasonal indices, shrunk as far as they could be noise.
+        The seasonal period. Series with two and a half seasons or more since their first
+        sale get their own seasonal indices, shrunk as far as they do not recur. A
+        warning says so if no series has that many.
     ridge : float, default=50.0
         A pull toward exponential smoothing, which matters only when there is little
         data. This times the mean squared one-step change times the squared distance of
@@ -68,7 +70,7 @@ class StableLinearForecaster(BaseTrainedForecaster):
     >>> from sktime_stability import StableLinearForecaster
     >>> model = StableLinearForecaster(sp=12).fit(load_airline(), fh=[1, 7])
     >>> model.predict().round(-1).tolist()
-    [460.0, 670.0]
+    [460.0, 660.0]
     """
 
     def __init__(
@@ -112,12 +114,21 @@ class StableLinearForecaster(BaseTrainedForecaster):
         if earlier is not None:
             sums = sums.plus(earlier.sums)
         if final:
+            self._check_seasons(data.values, starts)
             self.coef_ = pd.DataFrame(
                 pooled.solve(sums, task, self.stability_weight, self.ridge)[:, ::-1],
                 pd.RangeIndex(1, task.horizon + 1, name="step"),
                 pd.RangeIndex(1, length + 1, name="lag"),
             )
         return Regression(task, sums)
+
+    def _check_seasons(self, values: Floats, starts: Ints) -> None:
+        needed = math.ceil(seasons.LEAST_SEASONS * self.sp)
+        if self.sp > 1 and (longest := seasons.ages(values, starts).max()) < needed:
+            warn(
+                f"sp={self.sp} adjusts no series: that takes {needed} values from the "
+                f"first sale, and the longest has {longest}. Give more history, or sp=1."
+            )
 
     def _look_ahead(self, data: Any, starts: Ints) -> Floats:
         windows = Windows(data.values, starts, self.window_length)

@@ -1,9 +1,11 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
-from sktime_stability import StableLinearForecaster
+from sktime_stability import StabilityWarning, StableLinearForecaster
 from sktime_stability._kernels import pooled, seasons
 from tests.data import panel, series
 
@@ -127,12 +129,75 @@ def test_seasonal_indices_match_a_plain_loop():
         )
         index = [x[t][t % 4 == p].sum() / trend[t % 4 == p].sum() for p in range(4)]
         effect = np.array(index) - np.mean(index)
-        season = effect[t % 4] * trend
-        within = ((x[t] - trend - season) ** 2).sum() / (len(t) - 4)
-        factor = 1 + effect * (1 - within / ((season**2).sum() / 3))
+        left = ((x[t] - trend - effect[t % 4] * trend) ** 2).sum()
+        f = (((x[t] - trend) ** 2).sum() - left) / 3 / (left / (len(t) - 4))
+        seen, products, squares = x[t] / trend - np.mean(index), 0, 0
+        for i, j in permutations(range(len(t)), 2):
+            if (i - j) % 4 == 0:
+                products += trend[i] * trend[j] * seen[i] * seen[j]
+                squares += trend[i] * trend[j] * effect[t[i] % 4] ** 2
+        factor = 1 + effect * min(1 - 1 / f, products / squares)
         assert np.ptp(factor) > 0.1
         np.testing.assert_allclose(got.factor[number], np.roll(factor, -len(x)))
         np.testing.assert_allclose(got.values[rows], x / np.resize(factor, len(x)))
+
+
+def ahead(values, sp):
+    y = pd.Series(values, dtype=float)
+    return StableLinearForecaster(sp=sp).fit(y, fh=range(1, 13)).predict()
+
+
+def factors(rows, sp=12):
+    starts = np.arange(len(rows) + 1) * len(rows[0])
+    return seasons.adjust(np.ravel(rows).astype(float), starts, sp, sp).factor
+
+
+@pytest.mark.parametrize(("n_zeros", "sp"), [(30, 12), (40, 7)])
+def test_seasons_count_from_the_first_sale(n_zeros, sp):
+    launch = [0] * n_zeros + [100] * sp
+    with pytest.warns(StabilityWarning, match=f"the longest has {sp}"):
+        np.testing.assert_allclose(ahead(launch, sp), ahead(launch, 1))
+    shape = np.arange(1, sp + 1)
+    got = factors([np.r_[np.zeros(n_zeros), np.tile(shape, 3)]], sp)
+    np.testing.assert_allclose(got[0], shape / shape.mean())
+
+
+@pytest.mark.parametrize("n", [30, 36, 48])
+@pytest.mark.parametrize(("old", "new"), [(1, 100), (100, 10), (100, 0), (-5, 50)])
+def test_a_shift_or_a_retirement_is_no_season(n, old, new):
+    rows = np.array([[old] * k + [new] * (n - k) for k in range(1, n)], float)
+    got = seasons.adjust(rows.ravel(), np.arange(n) * n, 12, 12)
+    np.testing.assert_allclose(got.factor, 1, atol=0.02)
+    np.testing.assert_allclose(got.offset, 0, atol=1)
+
+
+@pytest.mark.parametrize("n", [30, 36, 48])
+def test_one_spike_neither_makes_a_season_nor_hides_one(n):
+    spikes = 1 + 99 * np.eye(n)
+    np.testing.assert_allclose(factors(5 * spikes), 1, atol=0.01)
+    season = 1 + 0.3 * np.sin(np.arange(n + 12) * np.pi / 6)
+    np.testing.assert_allclose(factors(season[:n] * spikes) - season[n:], 0, atol=0.01)
+    np.testing.assert_allclose(ahead(5 * spikes[15], 12), ahead(5 * spikes[15], 1))
+
+
+@pytest.mark.parametrize("usual", [0, 5])
+def test_a_spike_in_every_year_is_a_season(usual):
+    year = [usual] * 11 + [500]
+    np.testing.assert_allclose(ahead(year * 4, 12), year, atol=0.01)
+
+
+def test_a_season_too_long_for_every_series_is_reported():
+    model = StableLinearForecaster(sp=52)
+    with pytest.warns(StabilityWarning, match="takes 130 values.* longest has 120"):
+        model.fit(panel((120, 60), index="int"), fh=[1, 2])
+    model.fit(panel((130, 60), index="int"), fh=[1, 2])
+
+
+@pytest.mark.parametrize("weight", [0.999999, 1 - 1e-12])
+@pytest.mark.parametrize("n", [7, 10, 30])
+def test_a_weight_near_one_copes_with_constant_series(weight, n):
+    model = StableLinearForecaster(weight).fit(pd.Series([5.0] * n), fh=range(1, 7))
+    np.testing.assert_allclose(model.predict(), 5)
 
 
 def test_a_system_too_large_is_refused():
