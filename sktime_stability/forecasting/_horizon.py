@@ -48,20 +48,43 @@ def _shifted(past: Panel, ticks: Ints, steps: Ints, freq: Any) -> Ints:
     codes, distinct = pd.factorize(ticks)
     times = past.clock.decode(distinct)
     unit: Any = 1
+    zone = None
     if isinstance(times, pd.DatetimeIndex):
         unit = pd.tseries.frequencies.to_offset(freq or _frequency(past))
-    moved = [
-        past.clock.encode(times + unit * int(step), "The forecast") for step in steps
-    ]
-    return np.column_stack(moved)[codes]
+        if times.tz is not None and _follows_wall_clock(past, unit):
+            zone, times = times.tz, times.tz_localize(None)
+        elif times.tz is not None:
+            times = times.tz_convert("UTC")
+    moved = [times + unit * int(step) for step in steps]
+    if zone is not None:
+        # A time that the clock repeats is its first, and one that it skips is the next.
+        first = np.ones(len(times), dtype=bool)
+        moved = [dates.tz_localize(zone, first, "shift_forward") for dates in moved]
+    encoded = [past.clock.encode(dates, "The forecast") for dates in moved]
+    return np.column_stack(encoded)[codes]
 
 
-def _frequency(past: Panel) -> str:
+def _follows_wall_clock(past: Panel, unit: Any) -> bool:
+    """Whether a step keeps the local time of day when the clocks change."""
+    if not isinstance(unit, pd.offsets.Day):
+        return not isinstance(unit, pd.offsets.Tick)
+    # Days in UTC that were converted to another zone stay 24 hours apart.
+    dates = past.clock.decode(pd.unique(past.time))
+    return len(set(dates.time)) <= len(set(dates.tz_convert("UTC").time))
+
+
+def _frequency(past: Panel) -> Any:
     longest = int(np.diff(past.starts).argmax())
     dates = past.clock.decode(
         past.time[past.starts[longest] : past.starts[longest + 1]]
     )
-    if len(dates) < 3 or (freq := pd.infer_freq(dates)) is None:
+    freq = pd.infer_freq(dates) if len(dates) > 2 else None
+    if freq is None and len(dates) > 2 and dates.tz is not None:
+        gaps = (dates[1:] - dates[:-1]).unique()
+        freq = (
+            pd.offsets.Second(int(gaps[0].total_seconds())) if len(gaps) == 1 else None
+        )
+    if freq is None:
         raise ValueError(
             f"The dates of {past.describe(past.starts[longest])} and after have no "
             "regular frequency. Fill their gaps, or index them by periods."
