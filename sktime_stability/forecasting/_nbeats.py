@@ -48,8 +48,9 @@ class StableNBEATS(BaseTrainedForecaster):
     head : {"point", "median", "gaussian", "spline"}, default="point"
         Two kinds of value, a normal distribution, or a piecewise linear quantile function.
         Their errors are RMSSE, MASE, negative log likelihood and CRPS. ``predict`` gives the
-        mean of a distribution. The values lie below the mean of spiky demand, so use a
-        distribution if you add forecasts up.
+        mean of a distribution. On lumpy demand the two kinds of value fall far below the
+        mean: with a sale in one period of seven, "point" forecast about an eighth of what
+        was sold. Use "gaussian" or "spline" then, and whenever you add forecasts up.
     change : str, optional
         For "point", "rmssc". For "median", "masc". For "gaussian", "kl" (symmetric), "w2"
         or "mean". For "spline", "w1", "w1_center" or "w1_tails".
@@ -94,7 +95,8 @@ class StableNBEATS(BaseTrainedForecaster):
     -----
     ``update(update_params=False)`` forecasts from the new data with the same networks,
     and accepts new series. A constant series is forecast by its value, with no spread.
-    Training that diverges raises a FloatingPointError.
+    Training that diverges raises a FloatingPointError. As everywhere in sktime,
+    ``set_params``, and so any tuner, drops the pretraining.
 
     Examples
     --------
@@ -137,6 +139,8 @@ class StableNBEATS(BaseTrainedForecaster):
         device: str = "cpu",
         progress: bool = False,
     ) -> None:
+        # sktime only warns here, and a backtest would then go on without this model.
+        require("torch", "StableNBEATS")
         self.head = head
         self.change = change
         self.stability_weight = stability_weight
@@ -241,9 +245,17 @@ class StableNBEATS(BaseTrainedForecaster):
         values, index = self._forecast(fh)
         return pd.DataFrame(HEADS[self.head].variance(values), index, self._columns)
 
+    def predict_proba(
+        self, fh: Any = None, X: Any = None, marginal: bool = True
+    ) -> Any:
+        """Give the forecast as an skpro distribution, as in sktime."""
+        # From _predict_proba, sktime would swap this error for one with no command.
+        if self.get_tag("capability:pred_int"):
+            require("skpro", "predict_proba")
+        return super().predict_proba(fh, X, marginal)
+
     def _predict_proba(self, fh: Any, X: Any, marginal: bool = True) -> Any:
         _refuse_joint(not marginal, "marginal=True")
-        require("skpro", "predict_proba")
         return HEADS[self.head].distribution(*self._forecast(fh), self._columns)
 
     @classmethod

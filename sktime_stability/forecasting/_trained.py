@@ -1,5 +1,7 @@
 """What the models that are trained for stability share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +39,18 @@ def check_stability_weight(value: Any) -> None:
         raise ValueError(
             "stability_weight must be below 1, or the model would ignore its errors."
         )
+
+
+@contextmanager
+def _undone_on_error(model: BaseForecaster) -> Iterator[None]:
+    """Put back the cutoff and the names that sktime notes before a model sees data."""
+    state = {k: v.copy() if type(v) is dict else v for k, v in vars(model).items()}
+    try:
+        yield
+    except BaseException:
+        vars(model).clear()
+        vars(model).update(state)
+        raise
 
 
 class BaseTrainedForecaster(BaseForecaster):
@@ -145,6 +159,18 @@ class BaseTrainedForecaster(BaseForecaster):
         self._freq = getattr(self.cutoff, "freq", None)
         return self._stand_at(History.start(y, None), y, retrain=True)
 
+    def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
+        """Take in new data, as in sktime. An update that is refused changes nothing."""
+        with _undone_on_error(self):
+            return super().update(y, X, update_params)
+
+    def update_predict_single(
+        self, y: Any = None, fh: Any = None, X: Any = None, update_params: bool = True
+    ) -> Any:
+        """Update and forecast, as in sktime. A call that is refused changes nothing."""
+        with _undone_on_error(self):
+            return super().update_predict_single(y, fh, X, update_params)
+
     def _update(
         self, y: pd.DataFrame, X: Any = None, update_params: bool = True
     ) -> Self:
@@ -152,6 +178,19 @@ class BaseTrainedForecaster(BaseForecaster):
             raise ValueError(
                 f"y is indexed by {list(y.index.names)}, but in fit it was by "
                 f"{self._names}. Give update the same levels."
+            )
+        new, old = y.columns[0], self._columns[0]
+        # sktime labels the column 0 where the data has no name.
+        if new != old and not {new, old} & {0, None}:
+            raise ValueError(
+                f"y has the column {new!r}, but in fit it had {old!r}. Give update that "
+                "column, or rename this one."
+            )
+        if not self.fh.is_relative and steps_of(self.fh, self.cutoff).min() < 1:
+            raise ValueError(
+                f"fh was given as dates from {self.fh.to_pandas()[0]}, which y has now "
+                "reached. Fit with fh in steps, such as fh=[1, 2, 3], which move on with "
+                "each update."
             )
         history, _ = self._history.updated(y.set_axis(self._columns, axis=1), None)
         return self._stand_at(history, history.known()[0], update_params)

@@ -1,5 +1,6 @@
 """What StableLinearForecaster and StableNBEATS both promise."""
 
+import sys
 import tracemalloc
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sktime.base import load
+from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.split import ExpandingGreedySplitter
 
@@ -78,10 +80,11 @@ def test_awkward_series_get_sound_forecasts(make_any):
 
 
 def test_a_panel_with_nothing_to_learn(make_any):
-    forecast = make_any().fit(panel_of(a=[0] * 9, b=[2] * 5), fh=FH).predict()
+    forecast = make_any().fit(panel_of(a=[0] * 9, b=[2] * 10), fh=FH).predict()
     np.testing.assert_allclose(forecast["y"], [0, 0, 0, 2, 2, 2])
 
 
+@pytest.mark.filterwarnings("ignore:sp=4 adjusts no series")
 def test_steps_that_cannot_be_learned_are_reported(make):
     with pytest.warns(StabilityWarning, match="step 5 and later have no errors"):
         model = make().fit(series(5), fh=range(1, 8))
@@ -221,6 +224,95 @@ def test_memory_follows_the_rows(make):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 16e6  # a tenth of a table of series by dates
+
+
+def dated(dates):
+    part = pd.DataFrame({"y": series(len(dates)).to_numpy()}, dates.rename("ds"))
+    return pd.concat({"a": part, "b": 2 * part}, names=["unique_id"])
+
+
+@pytest.mark.parametrize("n", [28, 40])
+@pytest.mark.parametrize(
+    ("start", "freq", "zone"),
+    [
+        ("2020-03-01", "D", "Europe/Berlin"),
+        ("2020-09-27", "D", "Europe/Berlin"),
+        ("2020-03-20", "D", "UTC"),
+        ("2019-09-15", "W", "Europe/Berlin"),
+        ("2020-03-27 21:00", "h", "Europe/Berlin"),
+    ],
+)
+def test_dates_cross_a_clock_change(start, freq, zone, n):
+    dates = pd.date_range(start, periods=n + 3, freq=freq, tz=zone)
+    if zone == "UTC":
+        dates = dates.tz_convert("Europe/Berlin")  # steps of 24 hours
+    y = dated(dates[:n])
+    for data in (y, y.loc["a"].set_axis(dates[:n])):
+        forecast = maker("linear")().fit(data, fh=FH).predict()
+        assert forecast.index.get_level_values(-1)[:3].tolist() == dates[n:].tolist()
+        model = maker("linear")().fit(until(data, 9), fh=FH).update(data)
+        assert_frames(model.predict(), forecast)
+    with pytest.raises(ValueError, match="skips a period after series 'b'"):
+        maker("linear")().fit(y.drop(y.index[-5]), fh=FH)
+
+
+@pytest.mark.parametrize("method", ["update", "update_predict_single"])
+def test_a_refused_update_changes_nothing(make, method):
+    y = series()
+    model = make().fit(y[:-4], fh=FH)
+    cutoff, forecast = model.cutoff, model.predict()
+    for bad, message in (
+        (y[-2:], "skips a period"),
+        (y.to_frame("price"), "column 'price', but in fit it had 'y'"),
+        (y.rename("price"), "column 'price', but in fit it had 'y'"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            getattr(model, method)(bad)
+        assert model.cutoff.equals(cutoff)
+        pd.testing.assert_series_equal(model.predict(), forecast)
+    assert model.update(y.rename(None)).cutoff[0] == y.index[-1]
+
+
+@pytest.mark.parametrize("update_params", [True, False])
+def test_an_update_that_reaches_dates_in_fh_names_the_mend(make, update_params):
+    y = series()
+    model = make().fit(y[:-4], fh=ForecastingHorizon(y.index[-2:], is_relative=False))
+    assert (
+        model.update(y[:-3], None, update_params).predict().index.equals(y.index[-2:])
+    )
+    with pytest.raises(ValueError, match="Fit with fh in steps"):
+        model.update(y[:-1], None, update_params)
+
+
+def test_the_network_names_its_missing_extra_at_once(monkeypatch):
+    network = sktime_stability.StableNBEATS
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ModuleNotFoundError, match="pip install torch"):
+        network()
+
+
+def test_predict_proba_names_its_missing_extra(monkeypatch):
+    model = maker("gaussian")().fit(series(), fh=FH)
+    monkeypatch.setitem(sys.modules, "skpro", None)
+    # sktime would replace an error from inside with its own.
+    monkeypatch.setattr(model, "_predict_proba", None)
+    with pytest.raises(ModuleNotFoundError, match="pip install skpro"):
+        model.predict_proba()
+
+
+def test_set_params_drops_pretraining(make):
+    model = make().pretrain(panel(seed=5), fh=FH).set_params(step=1)
+    assert_frames(*(m.fit(panel(), fh=FH).predict() for m in (model, make())))
+
+
+def test_a_wrapper_keeps_only_its_models_own_pretraining(make):
+    def forecast(model):
+        return model.fit(panel(), fh=FH).predict()
+
+    wrap, other = sktime_stability.OriginInterpolator, panel(seed=5)
+    plain = forecast(wrap(make()))
+    assert_frames(forecast(wrap(make()).pretrain(other, fh=FH)), plain)
+    assert not np.allclose(forecast(wrap(make().pretrain(other, fh=FH))), plain)
 
 
 def test_bad_input_is_named(make):
