@@ -42,6 +42,7 @@ QUALITY = {
     "schemes": "nbeats.schemes",
     "demand": "nbeats.demand",
     "reconciliation": "reconciliation.quality",
+    "comparison": "comparison.quality",
 }
 
 

@@ -14,7 +14,20 @@ from sktime_stability._kernels.arrays import Floats
 _GRID = quantiles.midpoints(100)
 
 
-class QuantileForecaster(BaseForecaster):
+class NeedsSkpro(BaseForecaster):
+    """A forecaster whose distributions are skpro's, and that says how to install it."""
+
+    def predict_proba(
+        self, fh: Any = None, X: Any = None, marginal: bool = True
+    ) -> Any:
+        """Give the forecast as an skpro distribution, as in sktime."""
+        # From _predict_proba, sktime would swap this error for one with no command.
+        if self.get_tag("capability:pred_int"):
+            require("skpro", "predict_proba")
+        return super().predict_proba(fh, X, marginal)
+
+
+class QuantileForecaster(NeedsSkpro):
     """Its variance and its distribution are those of 100 evenly spaced quantiles."""
 
     def _quantiles(
@@ -44,7 +57,6 @@ class QuantileForecaster(BaseForecaster):
         )
 
     def _predict_proba(self, fh: Any, X: Any, marginal: bool = True) -> Any:
-        require("skpro", "predict_proba")
         from skpro.distributions import Empirical, Normal
 
         frame, values = self._quantiles(fh, X, _GRID)

@@ -74,19 +74,19 @@ def _follows_wall_clock(past: Panel, unit: Any) -> bool:
 
 
 def _frequency(past: Panel) -> Any:
+    if (freq := past.freq) is not None:
+        return freq
     longest = int(np.diff(past.starts).argmax())
     dates = past.clock.decode(
         past.time[past.starts[longest] : past.starts[longest + 1]]
     )
-    freq = pd.infer_freq(dates) if len(dates) > 2 else None
-    if freq is None and len(dates) > 2 and dates.tz is not None:
-        gaps = (dates[1:] - dates[:-1]).unique()
-        freq = (
-            pd.offsets.Second(int(gaps[0].total_seconds())) if len(gaps) == 1 else None
-        )
-    if freq is None:
-        raise ValueError(
-            f"The dates of {past.describe(past.starts[longest])} and after have no "
-            "regular frequency. Fill their gaps, or index them by periods."
-        )
-    return freq
+    if (
+        len(dates) > 2
+        and dates.tz is not None
+        and len(gaps := (dates[1:] - dates[:-1]).unique()) == 1
+    ):
+        return pd.offsets.Second(int(gaps[0].total_seconds()))
+    raise ValueError(
+        f"The dates of {past.describe(past.starts[longest])} and after have no "
+        "regular frequency. Fill their gaps, or index them by periods."
+    )

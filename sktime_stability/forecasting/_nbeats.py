@@ -19,6 +19,7 @@ from sktime_stability._checks import (
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.batches import Sampler, ScaledWindows
 from sktime_stability._kernels.windows import Task
+from sktime_stability.forecasting._distribution import NeedsSkpro
 from sktime_stability.forecasting._predictive import HEADS
 from sktime_stability.forecasting._trained import (
     BaseTrainedForecaster,
@@ -36,7 +37,7 @@ class Trained(NamedTuple):
 
 
 @documented
-class StableNBEATS(BaseTrainedForecaster):
+class StableNBEATS(NeedsSkpro, BaseTrainedForecaster):
     """N-BEATS-S (Van Belle, Crevits and Verbeke, 2023), and its probabilistic forms.
 
     One network learns from all series. Each window is paired with the one from the
@@ -236,7 +237,7 @@ class StableNBEATS(BaseTrainedForecaster):
 
     def _predict_quantiles(self, fh: Any, X: Any, alpha: list[float]) -> pd.DataFrame:
         values, index = self._forecast(fh)
-        columns = self._get_columns(method="predict_quantiles", alpha=alpha)
+        columns = pd.MultiIndex.from_product([self._columns, list(alpha)])
         quantiles = HEADS[self.head].quantiles(values, np.array(alpha))
         return pd.DataFrame(quantiles, index, columns)
 
@@ -244,15 +245,6 @@ class StableNBEATS(BaseTrainedForecaster):
         _refuse_joint(cov, "cov=False")
         values, index = self._forecast(fh)
         return pd.DataFrame(HEADS[self.head].variance(values), index, self._columns)
-
-    def predict_proba(
-        self, fh: Any = None, X: Any = None, marginal: bool = True
-    ) -> Any:
-        """Give the forecast as an skpro distribution, as in sktime."""
-        # From _predict_proba, sktime would swap this error for one with no command.
-        if self.get_tag("capability:pred_int"):
-            require("skpro", "predict_proba")
-        return super().predict_proba(fh, X, marginal)
 
     def _predict_proba(self, fh: Any, X: Any, marginal: bool = True) -> Any:
         _refuse_joint(not marginal, "marginal=True")

@@ -127,8 +127,8 @@ def _changes(
         )
     # Scored together, both sides leave out the forecasts that either lacks.
     pair = Vintages(basis, {"before": old[models[0]], "after": new[models[1]]})
-    scores: pd.DataFrame = pair.score(dict(enumerate(metrics)), by="series")
-    losses = [as_loss(m, scores[i].to_numpy()) for i, m in enumerate(metrics)]
+    scores: pd.DataFrame = pair.score(list(metrics), by="series")
+    losses = [as_loss(m, scores.iloc[:, i].to_numpy()) for i, m in enumerate(metrics)]
     changes = np.array([pareto.relative(*np.split(x, 2)[::-1]) for x in losses])
     return np.where(np.abs(changes) < _ROUNDING, 0.0, changes)
 
