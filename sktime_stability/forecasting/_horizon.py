@@ -80,11 +80,8 @@ def _frequency(past: Panel) -> Any:
     dates = past.clock.decode(
         past.time[past.starts[longest] : past.starts[longest + 1]]
     )
-    if (
-        len(dates) > 2
-        and dates.tz is not None
-        and len(gaps := (dates[1:] - dates[:-1]).unique()) == 1
-    ):
+    gaps = (dates[1:] - dates[:-1]).unique()
+    if len(dates) > 2 and dates.tz is not None and len(gaps) == 1:
         return pd.offsets.Second(int(gaps[0].total_seconds()))
     raise ValueError(
         f"The dates of {past.describe(past.starts[longest])} and after have no "
