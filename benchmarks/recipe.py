@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from sktime.forecasting.compose import EnsembleForecaster
 from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
 from sktime.split import ExpandingGreedySplitter
+from statsforecast.models import Theta
 
 from benchmarks.data import load_favorita
 from benchmarks.linear import PUBLISHED
@@ -28,8 +28,6 @@ BUDGET = 0.045
 
 def ensemble(sp: int) -> EnsembleForecaster:
     """The mean of Theta and the network."""
-    from statsforecast.models import Theta
-
     theta = StatsForecastPanel(Theta(season_length=sp))
     return EnsembleForecaster(
         [("theta", theta), ("network", StableNBEATS(window_length=3 * sp))]
@@ -83,12 +81,7 @@ def favorita() -> None:
     """Train on the last 800 days, and scale by the whole history, as published."""
     whole = load_favorita(1684)
     y = whole[whole.index.get_level_values(-1) >= 1684 - 800]
-    network = StableNBEATS(
-        "median",
-        window_length=112,
-        batch_size=1024,
-        device="cuda" if torch.cuda.is_available() else "cpu",
-    )
+    network = StableNBEATS("median", window_length=112, batch_size=256, n_seeds=3)
     table = _backtest(network, y, 7, 11, [0.005]).to_frame()
     _report("Favorita", Vintages.from_frame(table, whole), 7, ("MASE", "MASC"))
 
