@@ -14,8 +14,11 @@ TELLING_SHARE = 0.01
 
 def shares(weight: Floats, pool: Ints) -> Floats:
     """Each row's share of its pool's weight; equal shares where that is 0."""
-    weight = np.where(np.bincount(pool, weight)[pool] > 0, weight, 1.0)
-    return weight / np.bincount(pool, weight)[pool]
+    mass = np.bincount(pool, weight)[pool]
+    if not mass.all():
+        weight = np.where(mass > 0, weight, 1.0)
+        mass = np.bincount(pool, weight)[pool]
+    return weight / mass
 
 
 def share_out(

@@ -72,7 +72,7 @@ def _adjust(values: Floats, starts: Ints, sp: int, horizon: int) -> Adjusted:
     sums = np.convolve(np.abs(usual), np.ones(sp))
     before, after = (sums[(rows + k).clip(first + sp - 1, last)] for k in (-1, sp))
     steady = _ratio(_SHIFT * np.minimum(before, after), np.maximum(before, after))
-    weight, inner = np.minimum(steady, 1.0) ** 4, nearest == rows
+    weight, inner = np.square(np.square(np.minimum(steady, 1.0))), nearest == rows
     effect = _effects(
         (usual - trend)[inner], base[inner], weight[inner], cell[inner], sp
     )

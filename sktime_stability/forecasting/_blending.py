@@ -1,5 +1,6 @@
 """Forecasters that blend each forecast with the previous one for its date."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -98,16 +99,20 @@ class BaseInterpolator(BaseStabilizer):
         )
         own_values = own.on(new.keys, new.clock, "The quantile forecast").values_at(new)
         raw = _table(np.hstack([new.values, own_values]), result.shape[1])
-        calm = self._blend(new, raw, previous.table(new, kept), self._scale(new))
-        followed = calm if self._settings()[1] == "full" else raw
+        blend = partial(
+            self._blend, new, raw, previous.table(new, kept), self._scale(new)
+        )
+        followed = blend() if self._settings()[1] == "full" else raw
         record.issued = issued._replace(spread=spread_frame(followed, kept, index))
-        calm = calm[..., 1 + np.searchsorted(kept, levels)]
+        calm = blend(floor=True)[..., 1 + np.searchsorted(kept, levels)]
         return result, calm if order is None else calm[np.argsort(order)]
 
-    def _blend(self, rows: Panel, new: Floats, old: Floats, scale: Floats) -> Floats:
+    def _blend(
+        self, rows: Panel, new: Floats, old: Floats, scale: Floats, floor: bool = False
+    ) -> Floats:
         weight, _, dead_band = self._settings()
         pair = Pair(rows, self._history.origin_of(rows.keys))
-        return pair.blend(new, old, weight, band_width(dead_band, scale))
+        return pair.blend(new, old, weight, band_width(dead_band, scale), floor)
 
     def _scale(self, new: Panel) -> Floats:
         if not self._settings()[2]:

@@ -27,12 +27,14 @@ class Pair:
         both[self._is_new], both[~self._is_new] = new, old
         return both
 
-    def blend(self, new: Floats, old: Floats, weight: float, band: Floats) -> Floats:
+    def blend(
+        self, new: Floats, old: Floats, weight: float, band: Floats, floor: bool
+    ) -> Floats:
         """Blend values by row and variable, and for a point and its quantiles, by level."""
         values = self._both(new, old)
         band = np.broadcast_to(band, new.shape[:2])
         blended = [
-            calm(values[:, i], self._basis, weight, False, self._both(own, own))
+            calm(values[:, i], self._basis, weight, False, self._both(own, own), floor)
             for i, own in enumerate(band.T)
         ]
         return np.stack(blended, axis=1)[self._is_new]

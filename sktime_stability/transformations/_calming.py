@@ -14,8 +14,13 @@ def calm(
     weight: Floats | float,
     full: bool,
     band: Floats | float,
+    floor: bool = True,
 ) -> Floats:
-    """Interpolate each series, then sum the items into the totals that were their sums."""
+    """Interpolate each series, then sum the items into the totals that were their sums.
+
+    With `floor`, such a total's quantiles are not moved below 0. Later origins follow
+    its spread as it was before that.
+    """
     earlier, bounds = basis.layout.earlier(), basis.layout.series_rows
     result = interpolate(values, earlier, bounds, weight, full, band)
     if (
@@ -27,9 +32,10 @@ def calm(
         # Quantiles do not add up, so a total's own spread goes around its new point.
         offsets = interpolate(values - values[:, :1], earlier, bounds, weight, full)
         result[sums.rows] = offsets[sums.rows]
-        return floored(
-            around(calm(points_of(values), basis, weight, full, band), result), values
-        )
+        result = around(calm(points_of(values), basis, weight, full, band), result)
+        if floor:
+            result[sums.rows] = floored(result[sums.rows], values[sums.rows])
+        return result
     result = sums.add_up(result)
     if not full or len(sums.rows) == len(basis.totals.rows):
         return result

@@ -149,12 +149,16 @@ class Totals:
             above = total_of[pool[items]]
             totals.append(above[above >= 0])
             members.append(items[above >= 0])
-        place, rows = pd.factorize(np.concatenate(totals))
-        if len(rows) == 0:
+        above = np.concatenate(totals)
+        count = np.bincount(above)
+        if len(rows := np.flatnonzero(count)) == 0:
             return None
-        marks = np.ones(len(place)), (place, np.concatenate(members))
+        # Sorting is linear in the smallest type that holds the totals' numbers.
+        place = (np.cumsum(count > 0) - 1).astype(np.min_scalar_type(len(rows)))[above]
+        columns = np.concatenate(members)[np.argsort(place, kind="stable")]
+        marks = np.ones(len(columns)), columns, runs.starts_of(count[rows])
         matrix = sparse.csr_array(marks, shape=(len(rows), layout.n_rows))
-        return cls(rows, matrix, runs.run_ids(layout.starts)[rows])
+        return cls(rows, matrix, runs.run_of(rows, layout.starts))
 
     def gaps(self, values: Floats) -> Mask:
         """Whether each total is known, and is not the sum of its items."""
