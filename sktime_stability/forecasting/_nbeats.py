@@ -37,7 +37,7 @@ class Trained(NamedTuple):
 
 
 @documented
-class StableNBEATS(NeedsSkpro, BaseTrainedForecaster):
+class StableNBEATS(BaseTrainedForecaster, NeedsSkpro):
     """N-BEATS-S (Van Belle, Crevits and Verbeke, 2023), and its probabilistic forms.
 
     One network learns from all series. Each window is paired with the one from the
