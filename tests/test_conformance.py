@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 from sktime.utils.estimator_checks import check_estimator
@@ -21,6 +22,15 @@ def test_sktime_checks_pass(estimator):
     assert not estimator.get_class_tag("tests:skip_all")
     results = check_estimator(estimator, verbose=False)
     assert len(results) > 10
+    if find_spec("skpro") is None:  # predict_proba needs that extra, and must say so
+        results = {
+            name: result
+            for name, result in results.items()
+            if not (
+                name.startswith("test_predict_proba[")
+                and "pip install skpro" in str(result)
+            )
+        }
     assert {
         name: result for name, result in results.items() if result != "PASSED"
     } == {}

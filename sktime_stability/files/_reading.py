@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sktime_stability._checks import warn
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.files import _cells, _dates
 from sktime_stability.files._roles import Roles, model_of, raw_name
@@ -84,6 +85,7 @@ def read_frame(
     coded = {name: _code(table[name], source) for name in keys}
     for name in roles.ids:
         _check_not_rounded(coded[name][1], source)
+        _note_look_alikes(coded[name][1], source)
     rows = _filled_rows(table, coded, source)
     if rows is not None:
         table = table.take(rows)
@@ -174,6 +176,18 @@ def _check_not_rounded(ids: pd.Index, source: Source) -> None:
             raise ValueError(
                 f"{source.what} has the id {rounded[0]!r}, which is a long number that a "
                 "spreadsheet has rounded. Restore the ids, and import them as text."
+            )
+
+
+def _note_look_alikes(ids: pd.Index, source: Source) -> None:
+    # They may be real, and an error would lock a published table that has both.
+    if ids.inferred_type == "string":
+        plain = ids.str.normalize("NFKC").str.casefold()
+        if (again := plain.duplicated()).any():
+            first, second = ids[plain == plain[again][0]][:2]
+            warn(
+                f"{source.what} has the ids {first!r} and {second!r}, which differ only in "
+                "letter case or width, and are read as two. If they are one, spell them alike."
             )
 
 

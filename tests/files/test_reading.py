@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sktime_stability import StabilityWarning
 from sktime_stability.files import Spelling, read_vintages
 
 pytest.importorskip("pyarrow")
@@ -158,3 +159,10 @@ def test_periods_in_parquet_stay_periods(tmp_path):
     )
     table.to_parquet(tmp_path / "week.parquet")
     assert read_vintages(tmp_path / "week.parquet").to_frame()["ds"][0] == months[1]
+
+
+def test_ids_that_differ_only_in_case_are_named(read):
+    with pytest.warns(
+        StabilityWarning, match="ids 'CAFÉ' and 'café', which differ only"
+    ):
+        assert len(read(CLEAN.replace("007", "CAFÉ"))) == 2
