@@ -23,6 +23,7 @@ class NeedsSkpro(BaseForecaster):
         """Give the forecast as an skpro distribution, as in sktime."""
         # From _predict_proba, sktime would swap this error for one with no command.
         if self.get_tag("capability:pred_int"):
+            self.check_is_fitted()
             require("skpro", "predict_proba")
         return super().predict_proba(fh, X, marginal)
 

@@ -13,6 +13,7 @@ from sktime_stability.evaluation import _models, _origins, backtest, pareto_sele
 from sktime_stability.evaluation._pareto import check_selection
 from sktime_stability.forecasting._base import BaseStabilizer
 from sktime_stability.forecasting._blending import BaseInterpolator
+from sktime_stability.forecasting._distribution import NeedsSkpro
 from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._interpolator import OriginInterpolator
 from sktime_stability.performance_metrics import Congruence
@@ -37,7 +38,7 @@ _TAGS_OF_ANY = [
 ]
 
 
-class ParetoSearchCV(BaseForecaster):
+class ParetoSearchCV(NeedsSkpro):
     """Grid search for the calmest forecaster that an accuracy budget allows.
 
     It backtests every candidate, finds those that no other beats on both accuracy
