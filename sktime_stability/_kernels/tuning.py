@@ -55,30 +55,33 @@ def effect(counts: Floats, base: Floats, totals: Floats) -> Effect:
 
 
 def choose(
-    totals_at: Callable[[float, float], Floats], counts: Floats, budget: float
+    totals_at: Callable[[float, float], Floats],
+    base: Floats,
+    counts: Floats,
+    budget: float,
+    caution: float,
+    weights: Floats = WEIGHTS,
 ) -> tuple[float, float]:
     """Pick a weight and a band. `totals_at` gives each unit's error and change for them.
 
     Very different settings do nearly equally well, so the best one flips with the
-    noise. The mean of each resample's best moves smoothly.
+    noise. The mean of each resample's best moves smoothly. The loss must be `caution`
+    standard errors within the budget.
     """
-    grid = np.stack([totals_at(w, k) for w in WEIGHTS for k in BANDS], axis=-1)
-    base = grid[..., 0]
+    grid = np.stack([totals_at(w, k) for w in weights for k in BANDS], axis=-1)
     on_grid = effect(counts, base, grid)
-    between = np.kron(_between(len(WEIGHTS)), _between(len(BANDS)))
+    between = np.kron(_between(len(weights)), _between(len(BANDS)))
     gain, loss = (
         on_grid.gain @ between.T,
-        expected_loss(on_grid, WEIGHTS.repeat(len(BANDS))) @ between.T,
+        _feared_loss(on_grid, weights.repeat(len(BANDS)), caution) @ between.T,
     )
     best = np.where(loss <= budget, gain, -np.inf).argmax(axis=1)
-    settings = between[best].mean(axis=0).reshape(len(WEIGHTS), len(BANDS))
-    weight, band = settings.sum(axis=1) @ WEIGHTS, settings.sum(axis=0) @ BANDS
+    settings = between[best].mean(axis=0).reshape(len(weights), len(BANDS))
+    weight, band = settings.sum(axis=1) @ weights, settings.sum(axis=0) @ BANDS
     for strength in np.linspace(1, 0, 20, endpoint=False):
         found = float(strength * weight), float(strength * band)
-        if (
-            expected_loss(effect(counts, base, totals_at(*found)), found[0])[0]
-            <= budget
-        ):
+        tried = effect(counts, base, totals_at(*found))
+        if _feared_loss(tried, found[0], caution)[0] <= budget:
             return found
     return 0.0, 0.0
 
@@ -94,6 +97,11 @@ def expected_loss(found: Effect, weight: Floats | float) -> Floats:
     # Very few units understate their own spread, and one has none.
     doubt = np.maximum(doubt, 1 / found.n_units)
     return found.loss + doubt * (typical - found.loss)
+
+
+def _feared_loss(found: Effect, weight: Floats | float, caution: float) -> Floats:
+    loss = expected_loss(found, weight)
+    return loss + caution * loss[1:].std(axis=0)
 
 
 def _between(n_points: int, n_steps: int = 8) -> Floats:

@@ -8,8 +8,10 @@ from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import PolynomialTrendForecaster
 
 from sktime_stability._checks import check_count, check_number
+from sktime_stability._kernels.arrays import Floats
 from sktime_stability.forecasting._blending import BaseInterpolator
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
+from sktime_stability.forecasting._replay import Seen
 from sktime_stability.transformations._tuner import Tuned, Tuner
 from sktime_stability.vintages._panel import LONE_SERIES, Panel
 
@@ -17,10 +19,10 @@ from sktime_stability.vintages._panel import LONE_SERIES, Panel
 class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
     """Calm a forecaster as far as an accuracy budget allows.
 
-    It is an :class:`OriginInterpolator` whose weight and dead band are tuned, for all
-    series together, on a backtest inside the training data: the most MASC removed
-    for at most `max_accuracy_loss` of MASE. The settings drift from one origin to
-    the next, and do not jump.
+    It tunes the weight and dead band of an :class:`OriginInterpolator`, for all series
+    together, on a backtest inside the training data: the most MASC removed for at most
+    `max_accuracy_loss` of MASE. On a panel it also anticipates the model's revisions.
+    The settings drift from one origin to the next, and do not jump.
 
     Parameters
     ----------
@@ -36,11 +38,19 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
         The periods between your forecasting runs. A backtest sets it for itself.
     backend, backend_params
         Where the inner backtest runs, as in :func:`backtest`.
+    anticipate : bool, default=True
+        With 20 series or more, learn which revisions the history gives away, make them
+        at once, and spend the accuracy gained on a wider band. That is used only where
+        it is calmer within the budget. With False, a date's first forecast is always
+        the model's own.
 
     Attributes
     ----------
     weight_, dead_band_ : float
-        The settings in use.
+        The settings that keep the budget without anticipation, and so the ones to give
+        to :class:`OriginInterpolator` or :func:`stabilize`.
+    anticipation_ : object or None
+        None unless anticipation is in use. Its ``extra_band`` is added to the band.
     report_ : pandas.DataFrame or None
         On the tuning origins: the share of MASC removed (``stability_gain``), the
         rise in MASE (``accuracy_loss``), and the share of series whose MASE rose by
@@ -60,6 +70,9 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
     True
     """
 
+    # One that was saved without this parameter goes on without it.
+    anticipate = False
+
     def __init__(
         self,
         forecaster: BaseForecaster,
@@ -69,6 +82,7 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
         step: int = 1,
         backend: str | None = None,
         backend_params: dict[str, Any] | None = None,
+        anticipate: bool = True,
     ) -> None:
         self.forecaster = forecaster
         self.max_accuracy_loss = max_accuracy_loss
@@ -77,6 +91,7 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
         self.step = step
         self.backend = backend
         self.backend_params = backend_params
+        self.anticipate = anticipate
         super().__init__()
 
     def __post_init__(self) -> None:
@@ -88,16 +103,21 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
         self, keys: pd.Index = LONE_SERIES
     ) -> tuple[dict[str, BaseForecaster], Tuner]:
         """Give the model, and what tunes and interpolates its vintages."""
-        tuner = Tuner(self.max_accuracy_loss, self.sp, self.n_origins)
+        tuner = Tuner(self.max_accuracy_loss, self.sp, self.n_origins, self.anticipate)
         return {"forecaster": self.forecaster}, tuner
 
     def _adopt(self, learned: Tuned) -> Tuned:
         self.weight_, self.dead_band_ = learned.weight, learned.dead_band
-        self.report_ = learned.report
+        self.anticipation_, self.report_ = learned.anticipation, learned.report
         return learned
 
     def _settings(self) -> tuple[float, str, float]:
-        return self.weight_, "full", self.dead_band_
+        return self.weight_, "full", self._record.learned.whole_band
+
+    def _anticipated(self, values: Floats, seen: Seen) -> Floats:
+        if (ahead := self._record.learned.anticipation) is None:
+            return values
+        return ahead.apply(values[:, 0], seen.basis)[:, None]
 
     def _note(self, frame: pd.DataFrame, X: Any) -> None:
         rows = Panel.read(frame, "y_pred")

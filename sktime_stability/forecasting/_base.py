@@ -8,6 +8,7 @@ from sktime.forecasting.base import BaseForecaster
 from sktime_stability.evaluation._models import takes_new_data
 from sktime_stability.forecasting._distribution import QuantileForecaster
 from sktime_stability.forecasting._history import History
+from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._record import Record
 from sktime_stability.vintages._panel import LONE_SERIES, PANDAS_MTYPES
 from sktime_stability.vintages._token import Token, read_token, unmarked
@@ -49,10 +50,13 @@ class BaseStabilizer(QuantileForecaster):
         raise NotImplementedError
 
     def _fit_parts(self, y: Any, X: Any) -> None:
-        raise NotImplementedError
+        """Fit what is inside, which is one `forecaster` unless a subclass has more."""
+        self.forecaster_ = self.forecaster.clone().fit(
+            y, X=X, fh=plain_horizon(self.fh)
+        )
 
     def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
-        raise NotImplementedError
+        self.forecaster_.update(y, X=X, update_params=update_params)
 
     def _learn(self, token: Token | None) -> None:
         """Set the stabilizer's own settings for this origin, if it has any to learn."""

@@ -14,10 +14,10 @@ from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.evaluation._rolling import predict_levels
 from sktime_stability.forecasting._base import DATA_TAGS, BaseStabilizer
 from sktime_stability.forecasting._history import extend
-from sktime_stability.forecasting._horizon import plain_horizon, steps_of
+from sktime_stability.forecasting._horizon import steps_of
 from sktime_stability.forecasting._pair import Pair
 from sktime_stability.forecasting._record import Dated, spread_frame
-from sktime_stability.forecasting._replay import replay
+from sktime_stability.forecasting._replay import Seen, replay
 from sktime_stability.transformations._base import unsorted
 from sktime_stability.vintages._panel import Panel, read_numbers
 
@@ -40,13 +40,9 @@ class BaseInterpolator(BaseStabilizer):
     def _note(self, frame: pd.DataFrame, X: Any) -> None:
         """Take note of the model's own forecast, if there is anything to learn from it."""
 
-    def _fit_parts(self, y: Any, X: Any) -> None:
-        self.forecaster_ = self.forecaster.clone().fit(
-            y, X=X, fh=plain_horizon(self.fh)
-        )
-
-    def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
-        self.forecaster_.update(y, X=X, update_params=update_params)
+    def _anticipated(self, values: Floats, seen: Seen) -> Floats:
+        """What to blend in the place of the model's own values, by row and variable."""
+        return values
 
     def _predict(self, fh: Any, X: Any) -> Any:
         forecast = self.forecaster_.predict(X=X)
@@ -62,9 +58,8 @@ class BaseInterpolator(BaseStabilizer):
         )
         origins = self._history.origin_of(new.keys)
         old, previous = self._previous(fh, X, new, origins)
-        result = unsorted(
-            self._blend(new, new.values, old, self._scale(new)), order, frame
-        )
+        calm = self._blend(self._pair(new), self._seen(new), new.values, old)
+        result = unsorted(calm, order, frame)
 
         record, is_full = self._record, self._settings()[1] == "full"
         record.previous = previous._replace(frame=unsorted(old, order, frame))
@@ -100,7 +95,11 @@ class BaseInterpolator(BaseStabilizer):
         own_values = own.on(new.keys, new.clock, "The quantile forecast").values_at(new)
         raw = _table(np.hstack([new.values, own_values]), result.shape[1])
         blend = partial(
-            self._blend, new, raw, previous.table(new, kept), self._scale(new)
+            self._blend,
+            self._pair(new),
+            self._seen(new),
+            raw,
+            previous.table(new, kept),
         )
         followed = blend() if self._settings()[1] == "full" else raw
         record.issued = issued._replace(spread=spread_frame(followed, kept, index))
@@ -108,17 +107,18 @@ class BaseInterpolator(BaseStabilizer):
         return result, calm if order is None else calm[np.argsort(order)]
 
     def _blend(
-        self, rows: Panel, new: Floats, old: Floats, scale: Floats, floor: bool = False
+        self, pair: Pair, seen: Seen, new: Floats, old: Floats, floor: bool = False
     ) -> Floats:
         weight, _, dead_band = self._settings()
-        pair = Pair(rows, self._history.origin_of(rows.keys))
-        return pair.blend(new, old, weight, band_width(dead_band, scale), floor)
+        band = band_width(dead_band, seen.scale) if dead_band else np.zeros(1)
+        return pair.blend(self._anticipated(new, seen), old, weight, band, floor)
 
-    def _scale(self, new: Panel) -> Floats:
-        if not self._settings()[2]:
-            return np.zeros(1)
-        past = Panel.read(self._window, "y").on(new.keys, new.clock, "y")
-        return runs.spread(past.one_step_scale(), new.starts)
+    def _pair(self, rows: Panel) -> Pair:
+        return Pair(rows, self._history.origin_of(rows.keys))
+
+    def _seen(self, rows: Panel) -> Seen:
+        past = Panel.read(self._window, "y").on(rows.keys, rows.clock, "y")
+        return Seen(rows, past, past.starts[:-1], past.starts[1:])
 
     def _previous(
         self, fh: Any, X: Any, new: Panel, origins: pd.Series
@@ -165,13 +165,11 @@ class BaseInterpolator(BaseStabilizer):
             return _table(values, n_variables) if len(levels) else values
 
         old = shaped(np.full((len(new.time), n_variables * (1 + len(levels))), np.nan))
+        pair = self._pair(new)
         steps, is_full = steps_of(fh, self.cutoff), self._settings()[1] == "full"
-        for values, scale in replay(self.forecaster, y, X, steps, new, earlier, levels):
-            old = (
-                self._blend(new, shaped(values), old, scale)
-                if is_full
-                else shaped(values)
-            )
+        for values, seen in replay(self.forecaster, y, X, steps, new, earlier, levels):
+            own = shaped(values)
+            old = self._blend(pair, seen, own, old) if is_full else own
         return old
 
 

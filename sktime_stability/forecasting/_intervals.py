@@ -11,7 +11,6 @@ from sktime_stability._checks import check_choice, check_count, check_number
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability.evaluation._models import check_forecaster
 from sktime_stability.forecasting._base import DATA_TAGS
-from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
 from sktime_stability.forecasting._members import predict_rows
 from sktime_stability.transformations._calibration import (
@@ -118,14 +117,6 @@ class BacktestIntervals(BaseLearningStabilizer):
             self.method, self.sp, self.n_origins, self.min_errors, self.smoothing
         )
         return {"forecaster": self.forecaster}, calibrator
-
-    def _fit_parts(self, y: Any, X: Any) -> None:
-        self.forecaster_ = self.forecaster.clone().fit(
-            y, X=X, fh=plain_horizon(self.fh)
-        )
-
-    def _update_parts(self, y: Any, X: Any, update_params: bool) -> None:
-        self.forecaster_.update(y, X=X, update_params=update_params)
 
     def _adopt(self, learned: PastErrors | None) -> PastErrors | None:
         return learned

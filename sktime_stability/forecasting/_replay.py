@@ -1,6 +1,8 @@
 """The forecasts that a model would have made at earlier origins."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,42 @@ import numpy as np
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.evaluation._job import Job, Source
 from sktime_stability.evaluation._rolling import Schedule, roll
 from sktime_stability.forecasting._history import extend
+from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._panel import Panel, name_series
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """The `rows` of one forecast, and the range of `past` that it saw of each series."""
+
+    rows: Panel
+    past: Panel
+    low: Ints
+    high: Ints
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The one-step scale of each row and variable."""
+        scales = [naive_scale(x, self.low, self.high, 1, 1) for x in self.past.values.T]
+        return runs.spread(np.column_stack(scales), self.rows.starts)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """The same as vintages. Totals that the model adds get the latest origin."""
+        rows, time = self.rows, self.past.time
+        series = np.flatnonzero(np.diff(rows.starts))
+        low, high = self.low[series], self.high[series]
+        first, last = time.take([low, high - 1], mode="clip")
+        latest = time[self.high[self.high > self.low] - 1].max(initial=time.min())
+        origin = np.where(high > low, last, latest)
+        layout = Layout(series, origin, np.unique(rows.starts), rows.time)
+        first_seen = np.where(high > low, first, origin + 1)
+        return Basis(rows.keys, layout, rows.clock, self.past, first_seen=first_seen)
 
 
 def replay(
@@ -23,8 +56,8 @@ def replay(
     targets: Panel,
     earlier: int | Sequence[Any],
     levels: Floats,
-) -> list[tuple[Floats, Floats]]:
-    """Earlier forecasts of `targets`, oldest first, each with its one-step scale.
+) -> list[tuple[Floats, Seen]]:
+    """Earlier forecasts of `targets`, oldest first, each with what it saw.
 
     `earlier` is the distance between origins, or their actual training sets. Each
     variable's quantiles at the `levels` follow the point forecasts.
@@ -83,13 +116,7 @@ def replay(
     ).reshape(n_folds, n_rows, -1)
     low, high = (past.starts[:-1, None] + bound for bound in (low, high))
     return [
-        (
-            table[f],
-            np.column_stack(
-                [naive_scale(x, low[:, f], high[:, f], 1, 1) for x in past.values.T]
-            )[series],
-        )
-        for f in range(n_folds)
+        (table[f], Seen(targets, past, low[:, f], high[:, f])) for f in range(n_folds)
     ]
 
 

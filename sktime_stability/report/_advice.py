@@ -1,12 +1,10 @@
 """The model to lead with, the setting for each, and what that gains and costs."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sktime_stability._kernels import tuning
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.evaluation import ParetoSelection, pareto_select
@@ -15,7 +13,7 @@ from sktime_stability.report._study import NEWS, Study
 from sktime_stability.transformations import VintageInterpolator
 from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._learning import Evidence
-from sktime_stability.transformations._tuner import HEADROOM, Trial
+from sktime_stability.transformations._trial import Trial
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 
@@ -54,15 +52,15 @@ class Advice:
 class _WeeklyTrial(Trial):
     """A trial that lets news through, as the weekly step does."""
 
-    def __init__(self, evidence: Evidence, model: str, sp: int) -> None:
+    def __init__(self, evidence: Evidence, model: str, study: Study) -> None:
         super().__init__(
-            Evidence({model: evidence.forecasts[model]}, evidence.basis), sp
+            Evidence({model: evidence.forecasts[model]}, evidence.basis), study.sp
         )
-        self._news = evidence.forecasts.get(NEWS)
+        self._news, self._has_band = evidence.forecasts.get(NEWS), study.is_scaled
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
-        band = band_width(dead_band, self._scale)
-        return _as_published(self._values, self._basis, self._news, weight, band)
+        band = band_width(dead_band * self._has_band, self._scale)
+        return _as_published(self._start, self.basis, self._news, weight, band)
 
 
 def _as_published(
@@ -111,8 +109,10 @@ def advise(study: Study, model: str, budget: float) -> Advice:
     default = VintageInterpolator()
     if (split := study.split) is not None:
         earlier, later = (_trial(e, model, study) for e in (split.earlier, split.later))
-        if earlier is not None and later is not None and earlier.totals(0, 0)[1].any():
-            setting = _choose(earlier, budget, study.is_scaled)
+        if earlier is not None and later is not None and earlier.base[1].any():
+            # In the two decimals that the reader will type.
+            weight, band = earlier.choose(budget)
+            setting = round(weight, 2), round(band * study.is_scaled, 2)
             if not any(setting):
                 return Advice("keep")
             tuned = _tested("tuned", later, *setting)
@@ -124,7 +124,7 @@ def advise(study: Study, model: str, budget: float) -> Advice:
             return tuned
 
     trial = _trial(study.sample, model, study) if study.has_actuals else None
-    if trial is not None and trial.totals(0, 0)[1].any():
+    if trial is not None and trial.base[1].any():
         return _tested("default", trial, default.weight, 0.0)
     before = totals(study.vintages.select(model)).moved
     after = totals(calmed(study, model, default.weight, 0.0)).moved
@@ -132,19 +132,8 @@ def advise(study: Study, model: str, budget: float) -> Advice:
 
 
 def _trial(evidence: Evidence, model: str, study: Study) -> Trial | None:
-    trial = _WeeklyTrial(evidence, model, study.sp)
+    trial = _WeeklyTrial(evidence, model, study)
     return trial if trial.judge.usable.any() else None
-
-
-def _choose(trial: Trial, budget: float, with_band: bool) -> tuple[float, float]:
-    """The tuner's choice, in the two decimals that the reader will type."""
-    tried = cache(trial.totals)
-
-    def totals_at(weight: float, dead_band: float) -> Floats:
-        return tried(weight, dead_band * with_band)
-
-    weight, band = tuning.choose(totals_at, trial.judge.counts, HEADROOM * budget)
-    return round(weight, 2), round(band * with_band, 2)
 
 
 def _tested(

@@ -19,7 +19,7 @@ from sktime_stability.report._charts import Charts
 from sktime_stability.report._findings import Findings
 from sktime_stability.report._movement import LARGE_MOVE
 from sktime_stability.report._study import Study
-from sktime_stability.transformations._tuner import HARM
+from sktime_stability.transformations._trial import HARM
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import check_vintages
 

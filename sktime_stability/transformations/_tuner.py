@@ -1,24 +1,25 @@
 """Interpolation that tunes itself at each origin."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from sktime_stability._checks import warn
-from sktime_stability._kernels import tuning
-from sktime_stability._kernels.arrays import Floats
+from sktime_stability._kernels import runs, tuning
+from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability._kernels.interpolation import band_width
+from sktime_stability.transformations import _anticipation
+from sktime_stability.transformations._anticipation import Anticipation, shifted
 from sktime_stability.transformations._calming import calm
-from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence, Reading, Turns, follow
+from sktime_stability.transformations._trial import Trial
 from sktime_stability.vintages._basis import Basis
 
-# A trial starts from unblended forecasts, so it understates the loss of a long run.
-HEADROOM = 0.9
-HARM = 0.05
+# Anticipation must remove this much more of the model's MASC to be worth having.
+LEAST_LEAD = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +29,23 @@ class Tuned:
     weight: float = 0.0
     dead_band: float = 0.0
     report: pd.DataFrame | None = None
+    anticipation: Anticipation | None = None
+
+    @property
+    def whole_band(self) -> float:
+        """The band in use."""
+        ahead = self.anticipation
+        return self.dead_band + (0.0 if ahead is None else ahead.extra_band)
 
 
 @dataclass(frozen=True)
 class Tuner:
-    """Learns a weight and a dead band, for the most MASC removed within a MASE budget."""
+    """Learns how to remove the most MASC within a MASE budget."""
 
     max_accuracy_loss: float
     sp: int
     n_origins: int
+    anticipate: bool = False
 
     learns = True
     reads: ClassVar[Reading] = "played out"
@@ -52,69 +61,49 @@ class Tuner:
                     "that the model can forecast from max(fh) + step periods before their end."
                 )
             return before or Tuned()
-        weight, band = tuning.choose(
-            trial.totals, trial.judge.counts, HEADROOM * self.max_accuracy_loss
-        )
+        budget = self.max_accuracy_loss
+        weight, band = trial.choose(budget)
+        ahead = None
+        if self.anticipate and trial.judge.is_panel:
+            ahead = _anticipating(trial, self.sp, weight, band, budget)
         if before is not None:
-            weight, band = (
-                tuning.toward(before.weight, weight),
-                tuning.toward(before.dead_band, band),
-            )
-        return Tuned(weight, band, trial.report(weight, band))
+            weight = tuning.toward(before.weight, weight)
+            band = tuning.toward(before.dead_band, band)
+            ahead = _anticipation.toward(before.anticipation, ahead)
+        if ahead is not None:
+            trial = trial.starting_from(ahead.apply(trial.values, trial.basis))
+        tuned = Tuned(weight, band, anticipation=ahead)
+        return replace(tuned, report=trial.report(weight, tuned.whole_band))
 
     def revise_from(
         self, forecasts: Mapping[str, Floats], basis: Basis, turns: Turns
     ) -> Floats:
-        """Interpolate the live vintages, each with the settings learned by its origin."""
+        """Calm the live vintages, each with the settings learned by its origin."""
         (values,), layout = forecasts.values(), basis.layout
+        points = points_of(values)
         weight, band = np.zeros((2, len(layout.series)))
+        shift = np.zeros(layout.n_rows)
         for own, tuned in follow(self, forecasts, basis, turns):
-            weight[own], band[own] = tuned.weight, tuned.dead_band
-        weight = layout.per_row(weight)
-        issued = values.copy()
+            weight[own], band[own] = tuned.weight, tuned.whole_band
+            if tuned.anticipation is not None:
+                rows = runs.ranges(layout.starts[own], layout.starts[own + 1])
+                shift[rows] = tuned.anticipation.shift(points, basis, own)
+        issued = shifted(values, basis, shift) if shift.any() else values.copy()
         issued[~layout.per_row(turns.live)] = np.nan
         width = layout.per_row(band_width(band, basis.scale(1)))
-        return calm(issued, basis, weight, True, width)
+        return calm(issued, basis, layout.per_row(weight), True, width)
 
 
-class Trial:
-    """Tries settings on past vintages."""
-
-    def __init__(self, evidence: Evidence, sp: int) -> None:
-        evidence = sample(evidence)
-        (self._values,), self._basis = evidence.forecasts.values(), evidence.basis
-        self._scale = self._basis.layout.per_row(self._basis.scale(1))
-        # A vintage with no earlier one is never changed, so it says nothing.
-        self.judge = Judge(evidence, self._values, sp, revised_only=True)
-
-    def _calm(self, weight: float, dead_band: float) -> Floats:
-        band = band_width(dead_band, self._scale)
-        return calm(self._values, self._basis, weight, True, band)
-
-    def totals(self, weight: float, dead_band: float) -> Floats:
-        """Summed MASE and MASC of each unit."""
-        return self.judge.totals(self._calm(weight, dead_band))
-
-    def report(self, weight: float, dead_band: float) -> pd.DataFrame:
-        """The effect of settings, with 90% bootstrap intervals."""
-        effect = tuning.effect(
-            self.judge.counts, self.totals(0, 0), self.totals(weight, dead_band)
-        )
-        old, new = (
-            np.bincount(self.judge.series, self.judge.scores(self._calm(*s))[0])
-            for s in [(0, 0), (weight, dead_band)]
-        )
-        counts = tuning.resample_counts(len(old))
-        harmed = counts @ (new > (1 + HARM) * old) / len(old)
-        found = {
-            "stability_gain": effect.gain,
-            "accuracy_loss": effect.loss,
-            "share_harmed": harmed,
-        }
-        rows = {
-            name: [x[0], x[0], *np.quantile(x[1:], [0.05, 0.95])]
-            for name, x in found.items()
-        }
-        rows["accuracy_loss"][0] = tuning.expected_loss(effect, weight)[0]
-        columns = ["expected", "measured", "lower", "upper"]
-        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+def _anticipating(
+    plain: Trial, sp: int, weight: float, band: float, budget: float
+) -> Anticipation | None:
+    """Anticipation with the widest band that it pays for, if that is clearly calmer."""
+    if (found := _anticipation.learn(plain.values, plain.basis, sp)) is None:
+        return None
+    trial = plain.starting_from(shifted(plain.values, plain.basis, found[1]))
+    if (extra := trial.widen(weight, band, budget)) is None:
+        return None
+    lead = trial.effect(weight, band + extra).gain - plain.effect(weight, band).gain
+    if lead[0] < LEAST_LEAD:
+        return None
+    return replace(found[0], extra_band=extra)

@@ -68,7 +68,10 @@ def test_the_report_is_what_a_backtest_of_those_settings_shows():
     [("noise", 0.8, 1), ("walk", 0.1, 0.6), ("trend", 0, 0.05)],
 )
 def test_it_calms_as_far_as_the_data_allow_on_later_origins(kind, least, most):
-    models = {"raw": LastValue(), "auto": AutoStabilizer(LastValue(), 0.02)}
+    models = {
+        "raw": LastValue(),
+        "auto": AutoStabilizer(LastValue(), 0.02, anticipate=False),
+    }
     scores = backtest(models, shaped(kind), origins(10)).score(METRICS)
     ratio = scores.loc["auto"] / scores.loc["raw"]
     assert ratio["error"] < 1.03
