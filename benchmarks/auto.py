@@ -9,9 +9,9 @@ from sktime.forecasting.base import BaseForecaster
 from statsforecast.models import AutoETS, Theta
 
 from benchmarks.backtests import CV, MASE
+from benchmarks.equal_accuracy import compare
 from sktime_stability import AutoStabilizer, StatsForecastPanel, backtest
 from sktime_stability.datasets import load_m3
-from sktime_stability.performance_metrics import MeanAbsoluteScaledChange
 
 
 class PooledRegression(BaseForecaster):
@@ -47,26 +47,15 @@ def quality() -> None:
         ),
         "Pooled regression": PooledRegression(),
     }
-    calm = {
-        f"calm {name}": AutoStabilizer(model, 0.01, sp=12)
-        for name, model in models.items()
-    }
-    vintages = backtest(models | calm, load_m3(), CV)
-    metrics = {"MASE": MASE, "MASC": MeanAbsoluteScaledChange(sp=12)}
-    scores, each = vintages.score(metrics), vintages.score(metrics, by="series")["MASE"]
-    table = pd.DataFrame(
-        {
-            name: {
-                **scores.loc[name, ["MASE", "MASC"]],
-                "MASE lost": scores["MASE"][f"calm {name}"] / scores["MASE"][name] - 1,
-                "MASC removed": 1
-                - scores["MASC"][f"calm {name}"] / scores["MASC"][name],
-                "Series that lose over 5%": (
-                    each[f"calm {name}"] > 1.05 * each[name]
-                ).mean(),
-            }
-            for name in models
+    for name, model in models.items():
+        calm = {
+            "interpolation": AutoStabilizer(model, 0.01, sp=12, anticipate=False),
+            "default": AutoStabilizer(model, 0.01, sp=12),
         }
-    ).T
-    table.loc["Mean"] = table.mean()
-    print(table.round(5).to_string())
+        vintages = backtest({"base": model} | calm, load_m3(), CV)
+        table = compare(vintages, 12)
+        table["MASC removed"] = 1 - table["MASC"] / table.loc["base", "MASC"]
+        table["MASE lost"] = table["MASE"] / table.loc["base", "MASE"] - 1
+        each = vintages.score({"MASE": MASE}, by="series")["MASE"].unstack(0)
+        table["harmed"] = each.gt(1.05 * each["base"], axis=0).mean()
+        print(name, table.round(4).to_string(), sep="\n", flush=True)

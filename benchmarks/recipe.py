@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sktime.forecasting.compose import EnsembleForecaster
-from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
 from sktime.split import ExpandingGreedySplitter
 from statsforecast.models import Theta
 
 from benchmarks.data import load_favorita
-from benchmarks.linear import PUBLISHED
+from benchmarks.equal_accuracy import compare
 from sktime_stability import (
     AutoStabilizer,
     StableNBEATS,
@@ -18,9 +16,7 @@ from sktime_stability import (
     Vintages,
     backtest,
 )
-from sktime_stability import performance_metrics as pm
 from sktime_stability.datasets import load_m3, load_tourism
-from sktime_stability.transformations import VintageInterpolator
 
 # Chosen on the origins before M3 monthly's test ones, for an sMAPC of 0.5.
 BUDGET = 0.045
@@ -44,26 +40,7 @@ def _backtest(
     )
 
 
-def _report(name: str, vintages: Vintages, sp: int, pair: tuple[str, str]) -> None:
-    """Print the scores, and each change measure over full interpolation's at equal accuracy."""
-    metrics = PUBLISHED | {
-        "MASE": MeanAbsoluteScaledError(sp=sp),
-        "MASC": pm.MeanAbsoluteScaledChange(sp=sp),
-        "RMSSC": pm.MeanSquaredScaledChange(sp=sp, square_root=True),
-        "top 1%": pm.TailScaledChange(quantile=0.99, sp=sp, pooled=True),
-    }
-    scores = vintages.score(metrics)[list(metrics)]
-    weights = {f"{w:.2f}": VintageInterpolator(w) for w in np.linspace(0.05, 1, 20)}
-    plain = vintages.select("base").transform(weights).score(metrics)
-    error, change = pair
-    # Only from the most accurate weight onward is calm bought with accuracy.
-    plain = plain.iloc[plain[error].argmin() :]
-    for measure in (change, "RMSSC", "top 1%"):
-        left = np.interp(
-            scores[error], plain[error], plain[measure], left=np.nan, right=np.nan
-        )
-        scores[f"{measure} / full"] = scores[measure] / left
-    scores[list(PUBLISHED)] *= 100
+def _report(name: str, scores: pd.DataFrame) -> None:
     print(name, scores.round(4).to_string(), sep="\n", flush=True)
 
 
@@ -71,9 +48,7 @@ def m3() -> None:
     """M3 monthly, by the published protocol."""
     _report(
         "M3 monthly",
-        _backtest(ensemble(12), load_m3(), 12, 13, [0.01, BUDGET]),
-        12,
-        ("sMAPE", "sMAPC"),
+        compare(_backtest(ensemble(12), load_m3(), 12, 13, [0.01, BUDGET]), 12),
     )
 
 
@@ -83,18 +58,16 @@ def favorita() -> None:
     y = whole[whole.index.get_level_values(-1) >= 1684 - 800]
     network = StableNBEATS("median", window_length=112, batch_size=256, n_seeds=3)
     table = _backtest(network, y, 7, 11, [0.005]).to_frame()
-    _report("Favorita", Vintages.from_frame(table, whole), 7, ("MASE", "MASC"))
+    _report("Favorita", compare(Vintages.from_frame(table, whole), 7, ("MASE", "MASC")))
 
 
 def held_out() -> None:
     """The M3 monthly recipe, unchanged, on data that played no part in choosing it."""
     for name, y, sp, n_origins in [
         ("Tourism monthly", load_tourism(), 12, 13),
+        ("Tourism quarterly", load_tourism("quarterly"), 4, 3),
         ("M3 quarterly", load_m3("quarterly"), 4, 3),
     ]:
         _report(
-            name,
-            _backtest(ensemble(sp), y, sp, n_origins, [0.01, BUDGET]),
-            sp,
-            ("sMAPE", "sMAPC"),
+            name, compare(_backtest(ensemble(sp), y, sp, n_origins, [0.01, BUDGET]), sp)
         )

@@ -1,10 +1,15 @@
 """Blending forecasts with earlier ones."""
 
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
 import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.quantiles import around, floored, uncrossed
+
+Link: TypeAlias = tuple[Ints, Ints]
 
 
 def band_width(dead_band: Floats | float, scale: Floats) -> Floats:
@@ -21,7 +26,7 @@ def blend(
     """
     move = new - old
     if np.any(band):
-        move -= np.clip(move, -band, band)
+        move -= np.minimum(np.maximum(move, -band), band)
     elif not np.any(weight):
         return new.copy()
     return np.where(np.isnan(old), new, old + (1 - weight) * move)
@@ -46,23 +51,11 @@ def blend_quantiles(
     return result
 
 
-def interpolate(
-    values: Floats,
-    earlier: Ints,
-    starts: Ints,
-    weight: Floats | float,
-    full: bool,
-    band: Floats | float = 0.0,
-) -> Floats:
-    """Blend each row with its `earlier` row (-1 for none), as blended if `full`.
+def links(earlier: Ints, starts: Ints, full: bool) -> Iterator[Link]:
+    """Rows and their `earlier` rows (-1 for none), in an order in which to blend them.
 
-    No link from a row to its earlier row crosses one of `starts`. The weight and
-    band are numbers, or have a value for each row. A table is a point forecast and its
-    quantiles.
+    No link from a row to its earlier row crosses one of `starts`.
     """
-    result = values.copy()
-    source = result if full else values
-    step = blend if values.ndim == 1 else blend_quantiles
     for _, rows, _ in runs.blocks(starts):
         back = earlier[rows]
         linked = np.flatnonzero(back >= 0)
@@ -71,10 +64,26 @@ def interpolate(
         # One pass for each link in the longest chain, however many origins there are.
         front = onward[back < 0] if full else linked
         while len(front := front[front >= 0]):
-            at = front + rows.start
-            settings = (
-                s[at] if isinstance(s, np.ndarray) else s for s in (weight, band)
-            )
-            result[at] = step(values[at], source[back[front]], *settings)
+            yield front + rows.start, back[front]
             front = onward[front] if full else front[:0]
+
+
+def interpolate(
+    values: Floats,
+    linked: Iterable[Link],
+    weight: Floats | float,
+    full: bool,
+    band: Floats | float = 0.0,
+) -> Floats:
+    """Blend each row with its earlier row, as blended if `full`.
+
+    The weight and band are numbers, or have a value for each row. A table is a point
+    forecast and its quantiles.
+    """
+    result = values.copy()
+    source = result if full else values
+    step = blend if values.ndim == 1 else blend_quantiles
+    for at, back in linked:
+        settings = (s[at] if isinstance(s, np.ndarray) else s for s in (weight, band))
+        result[at] = step(values[at], source[back], *settings)
     return result

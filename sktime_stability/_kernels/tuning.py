@@ -1,6 +1,7 @@
 """The calmest weight and dead band that an accuracy budget allows."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +36,14 @@ def toward(old: float, new: float) -> float:
     return old + float(np.clip(PACE * (new - old), -LARGEST_MOVE, LARGEST_MOVE))
 
 
+@lru_cache(maxsize=2)
 def resample_counts(n_units: int) -> Floats:
     """How often each unit is drawn: once in the first row, and at random in the rest."""
     shares = np.full(n_units, 1 / n_units)
     drawn = np.random.default_rng(0).multinomial(n_units, shares, N_RESAMPLES)
-    return np.vstack([np.ones(n_units), drawn])
+    counts = np.vstack([np.ones(n_units), drawn])
+    counts.flags.writeable = False
+    return counts
 
 
 def effect(counts: Floats, base: Floats, totals: Floats) -> Effect:

@@ -59,7 +59,7 @@ class _WeeklyTrial(Trial):
         self._news, self._has_band = evidence.forecasts.get(NEWS), study.is_scaled
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
-        band = band_width(dead_band * self._has_band, self._scale)
+        band = dead_band * self._has_band * self._unit_band
         return _as_published(self._start, self.basis, self._news, weight, band)
 
 

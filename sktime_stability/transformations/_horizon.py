@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability._kernels.interpolation import interpolate
+from sktime_stability._kernels.interpolation import interpolate, links
 from sktime_stability.transformations._base import (
     BaseVintageTransformer,
     check_interpolation,
@@ -52,7 +52,8 @@ class HorizonInterpolator(BaseVintageTransformer):
 
     def _smooth(self, values: Floats, starts: Ints) -> Floats:
         before = runs.rows_before(starts)
-        return interpolate(values, before, starts, self.weight, self.method == "full")
+        full = self.method == "full"
+        return interpolate(values, links(before, starts, full), self.weight, full)
 
     def revise(
         self, forecasts: Mapping[str, Floats], basis: Basis

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sktime_stability._kernels import tuning
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability._kernels.interpolation import band_width
+from sktime_stability._kernels.interpolation import band_width, links
 from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._judge import Judge, sample
 from sktime_stability.transformations._learning import Evidence
@@ -28,7 +28,9 @@ class Trial:
         evidence = sample(evidence)
         (self.values,), self.basis = evidence.forecasts.values(), evidence.basis
         self._start = self.values
-        self._scale = self.basis.layout.per_row(self.basis.scale(1))
+        layout = self.basis.layout
+        self._unit_band = layout.per_row(band_width(1.0, self.basis.scale(1)))
+        self._links = list(links(layout.earlier(), layout.series_rows, True))
         # A vintage with no earlier one is never changed, so it says nothing.
         self.judge = Judge(evidence, self.values, sp, revised_only=True)
         self.base = self.judge.totals(self.values)
@@ -40,8 +42,8 @@ class Trial:
         return other
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
-        band = band_width(dead_band, self._scale)
-        return calm(self._start, self.basis, weight, True, band)
+        band = dead_band * self._unit_band
+        return calm(self._start, self.basis, weight, True, band, linked=self._links)
 
     def totals(self, weight: float, dead_band: float) -> Floats:
         """Summed MASE and MASC of each unit."""
