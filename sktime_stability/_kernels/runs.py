@@ -160,6 +160,12 @@ def range_sums(values: np.ndarray, low: Ints, high: Ints) -> Floats:
     return sums
 
 
+def range_means(values: Floats, low: Ints, high: Ints) -> Floats:
+    """Mean of each ``values[low[i]:high[i]]`` without its NaN, or 0 if that leaves none."""
+    count = range_sums(~np.isnan(values), low, high)
+    return range_sums(np.nan_to_num(values), low, high) / np.maximum(count, 1)
+
+
 def running_sums(values: Floats, starts: Ints) -> Floats:
     """Cumulative sums that restart at each run."""
     sums, rank = values.copy(), ranks(starts)

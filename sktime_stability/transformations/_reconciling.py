@@ -222,10 +222,7 @@ def _usual(basis: Basis, method: str) -> Floats:
             )
         return np.zeros(basis.layout.n_rows)
     history, low, high = basis.known
-    values = history.values[:, 0]
-    count = runs.range_sums(~np.isnan(values), low, high)
-    total = runs.range_sums(np.nan_to_num(values), low, high)
-    return basis.layout.per_row(total / np.maximum(count, 1))
+    return basis.layout.per_row(runs.range_means(history.values[:, 0], low, high))
 
 
 def _never_negative(base: Floats, pool: Ints, basis: Basis) -> Mask:

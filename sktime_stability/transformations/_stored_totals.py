@@ -8,6 +8,7 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._hierarchy import number, pools
+from sktime_stability.vintages._panel import Panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,28 +74,23 @@ def _part(basis: Basis, group: Ints, pool: Ints, size: Ints, is_item: Mask) -> F
         run = number(group[layout.series], layout.origin)
         live = np.bincount(run, tree.is_item[layout.series])[run]
         return np.where(size < layout.per_row(live), np.nan, 1.0)
-    history, everyone = basis.known[0], np.arange(len(basis.keys))
-    values, first = np.abs(history.values[:, 0]), history.starts[:-1]
-    sums, counts = (
-        np.append(0, np.cumsum(x)) for x in (np.nan_to_num(values), ~np.isnan(values))
-    )
-    own, due, n_live = np.zeros((3, len(layout.series)))
-    for origin in np.unique(layout.origin):
-        now, end = (
-            layout.origin == origin,
-            history.end_at(everyone, 0 * everyone + origin),
-        )
-        live = tree.is_item & (end > first) & (history.ends >= origin)
-        live[layout.series[now]] = tree.is_item[layout.series[now]]
-        mean = (
-            live
-            * (sums[end] - sums[first])
-            / np.maximum(counts[end] - counts[first], 1)
-        )
-        own[now] = mean[layout.series[now]]
-        due[now], n_live[now] = (
-            np.bincount(group, x)[group[layout.series[now]]] for x in (mean, live)
-        )
-    held, due = np.bincount(pool, layout.per_row(own))[pool], layout.per_row(due)
-    lacks = is_item & (size < layout.per_row(n_live)) & (due > 0)
+    origins, at = np.unique(layout.origin, return_inverse=True)
+    history, own = basis.known[0], layout.series * len(origins) + at
+    cases = np.union1d(own, _spanned(history, origins))
+    series, at = np.divmod(cases, len(origins))
+    low, high = history.starts[series], history.end_at(series, origins[at])
+    live = tree.is_item[series]
+    mean = live * runs.range_means(np.abs(history.values[:, 0]), low, high)
+    run, case = number(group[series], at), layout.per_row(np.searchsorted(cases, own))
+    due, n_live = (np.bincount(run, x)[run[case]] for x in (mean, live))
+    held = np.bincount(pool, mean[case])[pool]
+    lacks = is_item & (size < n_live) & (due > 0)
     return np.where(lacks, held / np.where(lacks, due, 1), 1.0)
+
+
+def _spanned(history: Panel, origins: Ints) -> Ints:
+    """Each series with each origin in its history, as ``series * len(origins) + place``."""
+    series = np.flatnonzero(np.diff(history.starts))
+    low = np.searchsorted(origins, history.time[history.starts[series]])
+    high = np.searchsorted(origins, history.ends[series], side="right")
+    return runs.ranges(series * len(origins) + low, series * len(origins) + high)

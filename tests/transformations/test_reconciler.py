@@ -345,3 +345,18 @@ def test_a_live_item_without_a_forecast_keeps_its_share():
                 Vintages.from_frame(lacking).transform(VintageReconciler()).to_frame()
             )
         assert result["m"][2:6].tolist() == [20, 10, 60, 30]
+
+
+def test_a_huge_series_does_not_drown_the_share_of_a_small_one():
+    sales = {("a", "x"): 1e18, ("b", "x"): 1.0, ("b", "y"): 2.0, ("b", "z"): 5.0}
+    history = pd.DataFrame(
+        [(*key, ds, y) for key, y in sales.items() for ds in (0, 1)],
+        columns=[*IDS, "ds", "y"],
+    )
+    rows = [(*key, 1, ds, 1.0) for ds in (2, 3) for key in sales][:-1]
+    rows += [("b", T, 1, ds, 16.0) for ds in (2, 3)]
+    table = pd.DataFrame(rows, columns=[*IDS, "cutoff", "ds", "m"])
+    vintages = Vintages.from_frame(table, history, id_col=IDS)
+    found = vintages.transform(VintageReconciler(level="shop")).to_frame()
+    # z has no forecast there, and keeps five eighths of the 16.
+    assert found.query("shop == 'b' and ds == 3")["m"].tolist() == [6, 3, 3]
