@@ -1,5 +1,6 @@
 """What can be told about a forecaster without fitting it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ from sktime.transformations.base import BaseTransformer
 from sktime.transformations.compose import OptionalPassthrough, TransformerPipeline
 from sktime.transformations.detrend import Detrender
 
+from sktime_stability._kernels.arrays import Ints
 from sktime_stability.vintages._hierarchy import Tree
 
 # These take whole panels, but only hand them to their parts.
@@ -39,6 +41,11 @@ _KNOWN_TO_UPDATE = {
     "NaiveForecaster",
     "TabularToSeriesAdaptor",
 }
+
+# They forecast from the new data, but `update` never retrains their regressors.
+_REDUCERS = re.compile(
+    r"(Direct|Recursive|DirRec|Multioutput)\w*(Regression|Reduction)Forecaster"
+)
 
 Scope = Literal["series", "chunk", "panel"]
 
@@ -120,7 +127,7 @@ def widest(scopes: list[Scope]) -> Scope:
     return "panel" if "panel" in scopes else "chunk" if "chunk" in scopes else "series"
 
 
-def takes_new_data(estimator: Any) -> bool:
+def takes_new_data(estimator: Any, update_params: bool = False) -> bool:
     """Whether ``update`` brings the forecast up to date with the data that it is given.
 
     Many of sktime's own estimators are tagged as updatable but keep their old state,
@@ -132,12 +139,28 @@ def takes_new_data(estimator: Any) -> bool:
     elif isinstance(estimator, BaseTransformer):
         works = estimator.get_tag("fit_is_empty") or kind.__name__ in _KNOWN_TO_UPDATE
     elif kind.__module__.startswith("sktime."):
-        works = kind.__name__ in _KNOWN_TO_UPDATE or kind.__name__.endswith(
-            "RegressionForecaster"
-        )
+        is_reducer = bool(_REDUCERS.fullmatch(kind.__name__))
+        works = kind.__name__ in _KNOWN_TO_UPDATE or (is_reducer and not update_params)
     else:
         works = estimator.get_tag("capability:update")
-    return works and all(map(takes_new_data, parts(estimator)))
+    return works and all(takes_new_data(p, update_params) for p in parts(estimator))
+
+
+def known_fault(estimator: Any, steps: Ints, n_series: int) -> str | None:
+    """What sktime gets wrong in the estimator, or a part of it, on such a task."""
+    kind = type(estimator)
+    is_pooled = getattr(estimator, "pooling", "local") != "local"
+    if is_pooled and kind.__module__.startswith("sktime."):
+        if kind.__name__ == "DirectReductionForecaster":
+            is_joint = (
+                estimator.X_treatment == "shifted" and estimator.windows_identical
+            )
+            if len(steps) > 1 and n_series > 1 and not is_joint:
+                return "hands the series each other's forecasts"
+        elif getattr(estimator, "strategy", None) == "direct" and steps.max() > 1:
+            return "trains the later steps on the wrong targets"
+    faults = (known_fault(part, steps, n_series) for part in parts(estimator))
+    return next(filter(None, faults), None)
 
 
 def signature(value: Any) -> Any:
