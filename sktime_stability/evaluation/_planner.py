@@ -56,7 +56,7 @@ class Planner:
             reviser = reviser.at_levels(levels)
         learns = getattr(reviser, "learns", False)
         # Under update, a stabilizer refits such parts itself.
-        if self.schedule.update_params and not _models.takes_new_data(model):
+        if self.schedule.update_params and not _models.takes_new_data(model, True):
             return self._fitted(name, model, stage)
         stages = [
             *(self._lead_in(stage, model.step, reviser.n_origins) if learns else []),
@@ -151,7 +151,13 @@ class Planner:
                 "fold, so it may learn from dates after a series' origin. Use a cv that "
                 "cuts all series at one date."
             )
-        if schedule.refit_every == 1 or _models.takes_new_data(model):
+        if fault := _models.known_fault(model, stage.fh[0], len(stage.past.keys)):
+            warn(
+                f"{name!r} has a pooled direct reducer, which in sktime 1.3 {fault}. Use "
+                "a recursive one, pooling='local', or StableLinearForecaster."
+            )
+        updates = _models.takes_new_data(model, schedule.update_params)
+        if schedule.refit_every == 1 or updates:
             return schedule
         if schedule.refit_every is not None:
             warn(
@@ -159,8 +165,9 @@ class Planner:
             )
             return replace(schedule, refit_every=1)
         if not (schedule.update_params and hasattr(model, "take_apart")):
+            use = "retrain on" if schedule.update_params else "use"
             warn(
-                f"The update of {name!r} is not known to use new data, so it may look "
+                f"The update of {name!r} is not known to {use} new data, so it may look "
                 "more stable than it is. Use strategy='refit'."
             )
         return schedule

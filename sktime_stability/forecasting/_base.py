@@ -76,7 +76,7 @@ class BaseStabilizer(QuantileForecaster):
         token = read_token(y)
         history, in_step = self._history.updated(y, X)
         known = history.known()
-        if in_step and (takes_new_data(self) or not update_params):
+        if in_step and (not update_params or takes_new_data(self, update_params)):
             self._update_parts(y, X, update_params)
         else:
             self._fit_parts(*known)
