@@ -1,7 +1,7 @@
 """Quantile forecasts: their levels, their columns in tables, and sktime's frames of them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,20 @@ def bound_columns(columns: Iterable[Any], model: str) -> dict[float, str]:
             reach = float(match[3]) / 200 * (1 if match[2] == "hi" else -1)
             found.setdefault(float(kernel.rounded(np.array(0.5 + reach))), name)
     return dict(sorted(found.items()))
+
+
+def without_bounds(columns: Sequence[str]) -> list[str]:
+    """The models among these columns. Every bound must belong to one."""
+    matches = {name: BOUND.fullmatch(str(name)) for name in columns}
+    models = [name for name, match in matches.items() if not match]
+    for name, match in matches.items():
+        if match and match[1] not in models:
+            raise ValueError(
+                f"The table has the interval bound {name!r}, but no column {match[1]!r} "
+                "of point forecasts. Add or rename that column, or to carry the bound "
+                "along unread, list the forecast columns in models=[...]."
+            )
+    return models
 
 
 def bound_name(model: str, level: float) -> str:

@@ -17,10 +17,10 @@ from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
 from sktime_stability.vintages._panel import Panel, name_series
 from sktime_stability.vintages._quantiles import (
-    BOUND,
     bound_columns,
     bound_name,
     checked,
+    without_bounds,
 )
 from sktime_stability.vintages._sorting import first_repeat, sort_rows
 from sktime_stability.vintages._sums import with_total_histories
@@ -75,7 +75,7 @@ def read(
     frame = columns.read_table(table, needed, "The table")
     if models is None:
         models = [name for name in frame.columns if name not in form.reserved]
-        models = [name for name in models if not BOUND.fullmatch(str(name))]
+        models = without_bounds(models)
     if not models or set(models) & set(form.reserved):
         raise ValueError(
             f"The table needs a column of forecasts besides {form.reserved}."

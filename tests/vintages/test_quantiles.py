@@ -44,7 +44,7 @@ def test_interval_columns_are_quantiles_and_come_back_as_they_were(library):
     table = library(
         normals([10, 12], [1, 2], ("80.0", 99.5)).assign(**{"old-lo-80": 1.0})
     )
-    vintages = Vintages.from_frame(table)
+    vintages = Vintages.from_frame(table, models=["ets"])
     assert vintages.levels == {"ets": [0.0025, 0.1, 0.9, 0.9975]}
     assert vintages.to_frame().equals(table)
     np.testing.assert_allclose(
@@ -157,3 +157,12 @@ def test_what_is_lacking_is_named():
             [W1, MeanAbsoluteChange()]
         )
     assert scores.isna().values.tolist() == [[False, False], [True, False]]
+
+
+def test_bounds_without_their_model_are_refused_unless_the_models_are_listed():
+    table = normals([10, 12], [1, 2]).rename(columns={"ets": "ETS"})
+    for given in (table, table.drop(columns="ETS")):
+        with pytest.raises(ValueError, match=r"'ets-lo-80'.*no column 'ets'.*models="):
+            Vintages.from_frame(given)
+    carried = Vintages.from_frame(table, models=["ETS"])
+    pd.testing.assert_frame_equal(carried.to_frame(), table)
