@@ -8,6 +8,7 @@ import numpy as np
 from sktime_stability._kernels import runs, safety
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.layout import Layout
+from sktime_stability.vintages._absent import check_no_absent_periods
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._steps import horizons
@@ -25,6 +26,7 @@ class Demand:
     @cached_property
     def actual(self) -> Floats:
         """The demand of each row. Net returns are no demand."""
+        check_no_absent_periods(self.basis)
         return np.maximum(self.basis.actual_if_any, 0.0)
 
     @cached_property

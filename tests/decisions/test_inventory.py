@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from sktime_stability import StabilityWarning, Vintages
-from sktime_stability.decisions import order_up_to, simulate_inventory
+from sktime_stability.decisions import newsvendor, order_up_to, simulate_inventory
+from sktime_stability.performance_metrics import InventoryCost
 from tests.data import history_of, table_of
 from tests.decisions.slow import Planner, shop, with_bounds, with_total
 
@@ -187,3 +188,36 @@ def test_a_stray_origin_is_refused_before_memory_is_taken():
     table = table_of({o: {o + 1: 5} for o in (0, 1, 2, 10**12)}).assign(y=4.0)
     with pytest.raises(ValueError, match="The origins span"):
         simulate_inventory(Vintages.from_frame(table), review_period=1)
+
+
+def without_zero_rows(demand):
+    """Item a has that demand, and b sells throughout."""
+    table = table_of({o: {o + 1: 4.0} for o in range(1, 6)})
+    table = pd.concat([table, table.assign(unique_id="b")])
+    sales = pd.concat([history_of(demand), history_of([5] * 6).assign(unique_id="b")])
+    return table, sales[sales["y"] != 0]
+
+
+@pytest.mark.parametrize(
+    "decide",
+    [
+        simulate_inventory,
+        order_up_to,
+        lambda vintages: newsvendor(vintages, 10, 4),
+        lambda vintages: vintages.score(InventoryCost()),
+    ],
+)
+@pytest.mark.parametrize("demand", [[3, 5, 4, 0, 6, 2], [3, 5, 4, 0, 0, 0]])
+def test_periods_without_a_row_are_refused(demand, decide):
+    vintages = Vintages.from_frame(*without_zero_rows(demand))
+    with pytest.raises(ValueError, match=r"no row for series 'a'.*target 3.*0.*NaN"):
+        decide(vintages)
+
+
+def test_periods_that_are_stated_unknown_or_still_to_come_need_no_zero():
+    table, sales = without_zero_rows([3, 5, 4, np.nan, 6, 2])
+    run = simulate_inventory(Vintages.from_frame(table, sales), by="target")
+    assert run.loc["m", "a"]["demand"].to_dict() == {2: 4, 4: 6, 5: 2}
+    table = table.assign(y=np.where(table["ds"] == 3, 0, np.nan))
+    run = simulate_inventory(Vintages.from_frame(table, sales.dropna()), by="target")
+    assert run.loc["m", "a"]["demand"].to_dict() == {2: 4, 3: 0, 4: 6, 5: 2}
