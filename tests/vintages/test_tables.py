@@ -13,15 +13,16 @@ from sktime.performance_metrics.forecasting import (
     MeanAbsoluteError,
     MeanAbsoluteScaledError,
 )
-from sktime.split import ExpandingWindowSplitter
+from sktime.split import ExpandingGreedySplitter, ExpandingWindowSplitter
 
-from sktime_stability import StabilityWarning, Vintages
+from sktime_stability import StabilityWarning, Vintages, backtest
 from sktime_stability.performance_metrics import (
     MeanAbsoluteChange,
     MeanAbsoluteScaledChange,
+    WassersteinChange,
 )
 from sktime_stability.transformations import VintageInterpolator
-from tests.data import KEYS, Spy, history_of, ragged, series, table_of
+from tests.data import KEYS, Spy, Window, history_of, panel, ragged, series, table_of
 
 METRICS = [MeanAbsoluteScaledError(sp=2), MeanAbsoluteScaledChange(sp=2)]
 CALENDARS = {
@@ -293,3 +294,23 @@ def test_an_empty_id_in_polars_is_refused(ids):
     )
     with pytest.raises(ValueError, match="'unique_id' is empty"):
         Vintages.from_frame(table)
+
+
+def test_vintages_are_joined_through_their_tables():
+    y, alpha = panel((12, 14)), [0.1, 0.9]
+    models = {"two": Window(2), "four": Window(4)}
+
+    def run(models, y, folds):
+        cv = ExpandingGreedySplitter(test_size=2, folds=folds, step_length=1)
+        return backtest(models, y, cv, alpha=alpha)
+
+    whole = run(models, y, 4)
+    two, four = (run({name: models[name]}, y, 4).to_frame() for name in models)
+    wider = two.merge(four, how="outer")
+    earlier = run(models, y.groupby(level=0).head(-2), 2)
+    longer = pd.concat([run(models, y, 2).to_frame(), earlier.to_frame()])
+    metrics = [MeanAbsoluteScaledChange(), WassersteinChange()]
+    for table in (wider, longer):
+        joined = Vintages.from_frame(table, history=y)
+        pd.testing.assert_frame_equal(joined.to_frame(), whole.to_frame())
+        pd.testing.assert_frame_equal(joined.score(metrics), whole.score(metrics))
