@@ -45,5 +45,5 @@ def choose_strength(
     # A measure that is 0 already, as MRD is with no shared target, cannot gain.
     needed = MARGIN * STRENGTHS * (scores[..., :1] > 0)
     safe = (losses + needed <= 1e-9)[:, 1:].mean(axis=1).min(axis=0) >= CONFIDENCE
-    best = STRENGTHS[np.where(safe, losses[:, 0].sum(axis=0).round(9), np.inf).argmin()]
+    best = STRENGTHS[np.where(safe, losses[:, 0].sum(axis=0), np.inf).round(9).argmin()]
     return float(best) if before is None else tuning.toward(before, best)
