@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sktime_stability._kernels import runs
-from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.windows import Task, Windows, squared_moves
 
 # Beside its values, a window tells how noisy it is for its size, and how short.
@@ -29,12 +29,14 @@ class Batch(NamedTuple):
     """Windows by seed, origin (the newest first) and draw, each in its own units.
 
     ``forecast * stretch + shift`` is in the units of the newest. Unknown targets are NaN.
+    `sparse_scale` is the scale of a window that holds a 0, and 0 for any other.
     """
 
     inputs: Floats
     targets: Floats
     stretch: Floats
     shift: Floats
+    sparse_scale: Floats
 
 
 class ScaledWindows(Windows):
@@ -65,6 +67,11 @@ class ScaledWindows(Windows):
         inputs[..., -1] = np.maximum(1 - self.age[rows] / self.length, 0)
         return Normalized(inputs, level, scale)
 
+    def has_zero(self, rows: Ints) -> Mask:
+        """Whether each window holds a 0."""
+        known = np.arange(self.length, 0, -1) <= self.age[rows][..., None]
+        return ((self._view[rows] == 0) & known).any(axis=-1)
+
 
 class Sampler:
     """Draws origins that have a target, along with their lagged origins.
@@ -92,5 +99,6 @@ class Sampler:
             (targets - level[..., None]) / scale[..., None],
             np.maximum(scale / scale[:, :1], 1 / _MOST),
             (level - level[:, :1]) / scale[:, :1],
+            scale * self.windows.has_zero(rows),
         )
         return Batch(inputs, *(p.clip(-_MOST, _MOST).astype(np.float32) for p in parts))

@@ -49,9 +49,8 @@ class StableNBEATS(BaseTrainedForecaster, NeedsSkpro):
     head : {"point", "median", "gaussian", "spline"}, default="point"
         Two kinds of value, a normal distribution, or a piecewise linear quantile function.
         Their errors are RMSSE, MASE, negative log likelihood and CRPS. ``predict`` gives the
-        mean of a distribution. On lumpy demand the two kinds of value fall far below the
-        mean: with a sale in one period of seven, "point" forecast about an eighth of what
-        was sold. Use "gaussian" or "spline" then, and whenever you add forecasts up.
+        mean of a distribution. In windows that hold a 0, "point" squares its error, so that
+        it aims at the mean of sparse demand. "median" falls far below that mean.
     change : str, optional
         For "point", "rmssc". For "median", "masc". For "gaussian", "kl" (symmetric), "w2"
         or "mean". For "spline", "w1", "w1_center" or "w1_tails".

@@ -33,6 +33,11 @@ class Head(nn.Module):
 
     located: Tensor
 
+    @property
+    def squares_sparse_errors(self) -> bool:
+        """Whether its error is a root mean square, which on sparse windows must lose its root."""
+        return isinstance(self.error_loss, RMSSELoss)
+
     def __init__(self, located: list[int], error: nn.Module, change: nn.Module) -> None:
         super().__init__()
         self.register_buffer("located", torch.tensor(located).float())

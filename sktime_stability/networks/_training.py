@@ -58,7 +58,8 @@ def train(
         for step in steps:
             batch = sampler.draw(generators, plan.batch_size)
             errors, changes = _window_losses(network, batch, sampler, device)
-            losses = torch.stack([_damped_mean(errors), _damped_mean(changes)], dim=1)
+            terms = _error_terms(network, errors, batch), _damped(changes)
+            losses = torch.stack([own.mean(dim=(1, 2)) for own in terms], dim=1)
             log[step, :, :2] = losses.detach().cpu().numpy()
             _check(np.isfinite(log[step, :, :2]).all(), step, plan)
             sizes = log[step, :, :2].copy()
@@ -112,7 +113,7 @@ def _window_losses(
     network: NBEATS, batch: Batch, sampler: Sampler, device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """The errors and the changes, each by seed, origin and draw."""
-    inputs, targets, stretch, shift = (torch.from_numpy(x).to(device) for x in batch)
+    inputs, targets, stretch, shift, _ = (torch.from_numpy(x).to(device) for x in batch)
     head, forecast = network.head, network(inputs)
     errors = head.error_loss(head.scored(forecast), targets)
     new, *older = head.scored(head.moved(forecast, stretch, shift)).unbind(1)
@@ -123,9 +124,21 @@ def _window_losses(
     return errors, torch.stack(changes, dim=1) if changes else errors * 0
 
 
-def _damped_mean(losses: Tensor) -> Tensor:
-    excess = _CAP * (losses.clamp(min=_CAP) / _CAP).log()
-    return (losses.clamp(max=_CAP) + excess).mean(dim=(1, 2))
+def _damped(losses: Tensor) -> Tensor:
+    return losses.clamp(max=_CAP) + _CAP * (losses.clamp(min=_CAP) / _CAP).log()
+
+
+def _error_terms(network: NBEATS, errors: Tensor, batch: Batch) -> Tensor:
+    """What each window's error adds to the loss.
+
+    Sparse demand is all spikes, so a root or a cap would aim far below its mean, and a
+    square does not. Times the scale, its gradient is the miss in the series' own units:
+    else the quiet windows, with their small scales, would pull all forecasts up.
+    """
+    if not network.head.squares_sparse_errors:
+        return _damped(errors)
+    scale = torch.from_numpy(batch.sparse_scale).to(errors.device)
+    return torch.where(scale > 0, scale * errors.square() / 2, _damped(errors))
 
 
 @torch.no_grad()

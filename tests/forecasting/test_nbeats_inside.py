@@ -14,6 +14,7 @@ from sktime_stability import (
     Vintages,
     backtest,
 )
+from sktime_stability._kernels.batches import ScaledWindows
 from tests.data import Window, panel
 
 pytest.importorskip("torch")
@@ -55,3 +56,17 @@ def test_the_median_head_ignores_spikes():
     )
     assert median == pytest.approx(2, abs=0.7)
     assert mean > median + 2
+
+
+def test_the_point_head_forecasts_the_mean_of_lumpy_demand():
+    rng = np.random.default_rng(2)
+    values = 1.0 * rng.poisson(0.15, 8000) * rng.integers(1, 30, 8000)
+    y = pd.DataFrame({"y": values}, pd.MultiIndex.from_product([range(100), range(80)]))
+    model = StableNBEATS(n_steps=300, width=16, n_seeds=1).fit(y, fh=range(1, 7))
+    assert model.predict()["y"].mean() == pytest.approx(0.15 * 15, rel=0.2)
+
+
+def test_only_windows_that_hold_a_zero_count_as_sparse():
+    values = np.array([3.0, 0, 2, 4, 5, 0, -1, 1, 2])
+    windows = ScaledWindows(values, np.array([0, 6, 9]), 3)
+    assert np.flatnonzero(windows.has_zero(np.arange(9))).tolist() == [1, 2, 3, 5]
