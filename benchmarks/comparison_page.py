@@ -88,6 +88,8 @@ def pareto_picture(results: Mapping[str, Vintages], models: list[str]) -> Figure
     for row, (name, vintages) in zip(rows, results.items(), strict=True):
         for ax, (word, own) in zip(row, columns.items(), strict=True):
             plotting.plot_pareto(vintages.select(own), WMAPE, MRD, ax=ax)
+            for label in (own for names in ax.artists for own in names.labels):
+                label.set_text(label.get_text().removesuffix(f", {word}"))
             ax.set(xlabel="pooled MRD", ylabel="pooled WMAPE" * (ax is row[0]))
             ax.set_title(f"{name}, {word}", fontsize="medium")
     key = rows[0, 0].get_legend()
@@ -112,6 +114,8 @@ def quadrant_picture(vintages: Vintages, models: list[str]) -> Figure:
             _spread_ticks(ax)
             # The words go into one legend for all, and the shares stay.
             legend = ax.get_legend()
+            legend.set_loc("upper left")
+            legend.set_bbox_to_anchor((1.01, 1), ax.transAxes)
             for mark, label in zip(legend.legend_handles, legend.texts, strict=True):
                 words, _, share = label.get_text().partition(": ")
                 key[words] = mark

@@ -26,7 +26,9 @@ _HEADROOM = 0.1
 _HUGE = 1e12
 _FEW_TIMES = 16
 _SHORT_SPAN = np.timedelta64(100, "D")
-_LETTER_INCHES = 0.1
+_LETTER_INCHES, _SMALL_LETTER_INCHES = 0.1, 0.06
+_KEY_INCHES, _X_LABEL_INCHES = 0.5, 0.42
+_MOST_BELOW = 8
 
 
 def new_axes(n_columns: int = 1, height: float = 3.8) -> Any:
@@ -79,20 +81,36 @@ def title(ax: Axes, words: str) -> None:
     ax.set_title(words, fontsize="medium")
 
 
+def inches(ax: Axes) -> float:
+    """The width of the axes, before the figure is laid out."""
+    return float(ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi)
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], inside: bool = False) -> None:
-    """Name artists: to the right of the plot, or inside it, in a row above the data."""
+    """Name artists: inside the plot, in a row above the data, or else to its right.
+
+    A few names that would take half of a narrow plot's width go below it.
+    """
+    from matplotlib.transforms import ScaledTranslation
+
     place: dict[str, Any] = {
+        "loc": "upper left",
         "bbox_to_anchor": (1.01, 1),
         "ncols": -(-len(entries) // 16),
     }
+    width = _KEY_INCHES + _SMALL_LETTER_INCHES * max(len(name) for _, name in entries)
     if inside:
-        place = {"ncols": len(entries), "borderaxespad": 0.1, "columnspacing": 1.2}
+        place |= {"bbox_to_anchor": None, "ncols": len(entries)}
+        place |= {"borderaxespad": 0.1, "columnspacing": 1.2}
         headroom(ax)
+    elif inches(ax) < 2 * width and len(entries) <= _MOST_BELOW:
+        down = ScaledTranslation(0, -_X_LABEL_INCHES, ax.figure.dpi_scale_trans)
+        place |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+        place |= {"bbox_transform": ax.transAxes + down, "labelspacing": 0.2}
     artists, labels = zip(*entries, strict=True)
     drawn = ax.legend(
         artists,
         [""] * len(labels),
-        loc="upper left",
         fontsize="small",
         frameon=False,
         **place,
@@ -142,8 +160,8 @@ def time_axis(ax: Axes, times: pd.Index) -> None:
     else:
         # A calendar's ticks would fall between a few months, or collide at a month's end.
         labels = [time_label(time) for time in times]
-        inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-        gap = (at[-1] - at[0]) * (_LETTER_INCHES * (max(map(len, labels)) + 3) / inches)
+        room = _LETTER_INCHES * (max(map(len, labels)) + 3)
+        gap = (at[-1] - at[0]) * (room / inches(ax))
         shown = [0]
         for number in range(1, len(at)):
             if at[number] - at[shown[-1]] >= gap:

@@ -9,11 +9,13 @@ from sktime_stability._checks import some
 from sktime_stability.evaluation import ParetoSelection, pareto_select
 from sktime_stability.performance_metrics._blend import read_pair
 from sktime_stability.plotting import _axes
-from sktime_stability.plotting._axes import GREY, INK, Axes, text
+from sktime_stability.plotting._axes import BLUE, GREY, INK, Axes, text
 from sktime_stability.plotting._metrics import metric_pair, short_name
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import check_vintages
 
+# More colours than this are hard to match with a legend.
+MOST_IN_LEGEND = 6
 MOST_NAMED = 14
 # Past this ratio, one wild model would squeeze the rest into a corner.
 WIDEST_LINEAR = 30
@@ -31,8 +33,8 @@ def plot_pareto(
 ) -> Axes:
     """Draw each model's error against its instability, and the Pareto front.
 
-    The front joins the models that no other beats on both. With more than 14 models,
-    only some on the front are named.
+    The front joins the models that no other beats on both. With more than 6 models,
+    the names stand beside the points, and with more than 14 only some on the front do.
 
     Parameters
     ----------
@@ -80,7 +82,10 @@ def plot_pareto(
     )
 
     ax = _axes.prepare(ax)
-    entries = _draw_models(ax, points, everyone.index, front, chosen)
+    if len(everyone) <= MOST_IN_LEGEND:
+        entries = _draw_few(ax, points, everyone.index)
+    else:
+        entries = _draw_many(ax, points, front, chosen)
     (line,) = ax.plot(*points.loc[front].to_numpy().T, color=GREY, lw=1.2, zorder=1.5)
     if len(front) > 1:
         entries.append((line, "Pareto front"))
@@ -104,22 +109,39 @@ def plot_pareto(
     return ax
 
 
-def _draw_models(
-    ax: Axes, points: pd.DataFrame, models: pd.Index, front: pd.Index, chosen: list[str]
+def _draw_few(
+    ax: Axes, points: pd.DataFrame, models: pd.Index
 ) -> list[tuple[Any, str]]:
-    named, entries = points.index, []
-    if len(models) > MOST_NAMED:
-        spread = np.linspace(0, len(front) - 1, min(len(front), MOST_NAMED - 2))
-        named = models = front[
-            front.isin([*front[spread.round().astype(int)], *chosen])
-        ]
-    for name in named:
+    entries = []
+    for name, point in points.iterrows():
         look = _axes.look(models.get_loc(name))
-        (mark,) = ax.plot(*points.loc[name], ls="", markersize=8, **look)
-        entries.append((mark, text(name)))
-    if len(rest := points.drop(named)):
-        (marks,) = ax.plot(*rest.to_numpy().T, ".", color=GREY, zorder=1.8)
-        entries.append((marks, f"{len(rest):,} others"))
+        entries.append((ax.plot(*point, ls="", markersize=8, **look)[0], text(name)))
+    return entries
+
+
+def _draw_many(
+    ax: Axes, points: pd.DataFrame, front: pd.Index, chosen: list[str]
+) -> list[tuple[Any, str]]:
+    from sktime_stability.plotting._labels import PointLabels
+
+    beaten = points.index.difference(front, sort=False)
+    named = front.append(beaten)
+    if len(named) > MOST_NAMED:
+        spread = np.linspace(0, len(front) - 1, min(len(front), MOST_NAMED - 2))
+        named = named[named.isin([*front[spread.round().astype(int)], *chosen])]
+    names = [
+        (text(name), points.loc[name].to_numpy(), BLUE if name in front else INK)
+        for name in named
+    ]
+    ax.add_artist(PointLabels(ax, names, points.to_numpy()))
+    entries = []
+    for own, words, colour, size in [
+        (front, "unbeaten", BLUE, 7),
+        (beaten, "beaten", GREY, 5),
+    ]:
+        if len(own):
+            (marks,) = ax.plot(*points.loc[own].to_numpy().T, "o", c=colour, ms=size)
+            entries.append((marks, words))
     return entries
 
 

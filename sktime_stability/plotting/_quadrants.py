@@ -18,6 +18,7 @@ from sktime_stability.vintages._container import unpack
 # More points than this are drawn as one image, to keep vector files small.
 MOST_VECTOR_POINTS = 500
 _ROUNDING = 1e-9
+_TICK_INCHES = 0.8
 
 
 def plot_quadrants(
@@ -104,7 +105,8 @@ def plot_quadrants(
     # Every quadrant stays in view, even if it is empty.
     ax.update_datalim([(sign * _room(x), sign * _room(y)) for sign in (-1, 1)])
     ax.autoscale_view()
-    ax.locator_params(nbins=6)
+    ax.locator_params("y", nbins=6)
+    ax.locator_params("x", nbins=int(np.clip(_axes.inches(ax) / _TICK_INCHES, 3, 6)))
     for axis in (ax.xaxis, ax.yaxis):
         _axes.plain_numbers(axis, percent=True, signed=True)
     ax.set_xlabel(f"change in instability ({short_name(metrics[1].name)})")

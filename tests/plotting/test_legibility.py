@@ -1,9 +1,10 @@
 """Names stay text, and labels neither collide nor leave the figure."""
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import matplotlib.pyplot as plt
 import pytest
+from matplotlib.text import Text
 
 from sktime_stability import Vintages, plotting
 from sktime_stability.diagnostics import compare_ranks
@@ -85,3 +86,26 @@ def test_twelve_models_fit_on_the_axes_given(plot):
         for xy in ax.get_legend().get_window_extent().corners()
     )
     assert ax.get_position().width > 0.5
+
+
+@pytest.mark.parametrize("width", [3, 4.5])
+def test_the_legend_leaves_a_narrow_plot_its_width(width):
+    figure, ax = plt.subplots(figsize=(width, 3.8), layout="constrained")
+    PLOTS["quadrants"](vintages(20, ["a"]), None, "a", ax)
+    boxes = [label.get_window_extent() for label in visible_labels(ax)]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+    assert ax.get_position().width > 0.65
+    key = ax.get_legend().get_window_extent()
+    assert all(figure.bbox.contains(*xy) for xy in key.corners())
+    assert not key.overlaps(ax.xaxis.label.get_window_extent())
+
+
+def test_many_models_are_named_beside_their_points_without_collisions():
+    near = {f"w{w}": VintageInterpolator(w) for w in (0.02, 0.04)}
+    models = vintages(3, ["$x^2$", "_b", "c", "d"]).transform(near)
+    ax = plotting.plot_pareto(models)
+    assert set(models.models) <= set(drawn_texts(ax))
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(label) for label in ax.artists[0].labels]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(ax.bbox.contains(*xy) for box in boxes for xy in box.corners())
