@@ -15,10 +15,9 @@ from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, points_of
 from sktime_stability.evaluation._models import check_forecaster
-from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, steps_of
 from sktime_stability.forecasting._learning import BaseLearningStabilizer
-from sktime_stability.forecasting._members import predict_apart, predict_whole
+from sktime_stability.forecasting._members import predict_member
 from sktime_stability.transformations import VintageEnsemble
 from sktime_stability.transformations._lineup import Lineup, untested
 from sktime_stability.vintages._basis import Basis
@@ -237,17 +236,16 @@ class StableEnsemble(BaseLearningStabilizer):
     ) -> tuple[dict[str, Floats], dict[str, str]]:
         """Each member's forecasts, and what went wrong with those that lack some."""
         forecasts, errors = {}, {}
+        past, steps = (
+            (self._window, self._history.known()[1]),
+            steps_of(fh, self.cutoff),
+        )
         for name, member in self._members.items():
-            values = predict_whole(self.forecasters_[name], X, rows, levels)
-            if values is None:
-                past_X, steps = self._history.known()[1], steps_of(fh, self.cutoff)
-                ahead = None if past_X is None else extend(past_X, X)
-                values, error = predict_apart(
-                    member, self._window, ahead, steps, rows, levels
-                )
-                if error:
-                    errors[name] = f"{name!r} {error}"
-            forecasts[name] = values
+            forecasts[name], error = predict_member(
+                member, self.forecasters_[name], past, X, steps, rows, levels
+            )
+            if error:
+                errors[name] = f"{name!r} {error}"
         return forecasts, errors
 
     @classmethod

@@ -9,6 +9,7 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.evaluation._rolling import predict_levels
 from sktime_stability.forecasting._archive import forecast_back
+from sktime_stability.forecasting._history import extend
 from sktime_stability.vintages._folds import align_forecast
 from sktime_stability.vintages._panel import Panel, name_series
 
@@ -23,18 +24,27 @@ def predict_rows(fitted: Any, X: Any, rows: Panel, levels: Any = ()) -> Floats:
     return values if len(levels) else values[:, 0]
 
 
-def predict_whole(fitted: Any, X: Any, rows: Panel, levels: Any = ()) -> Floats | None:
-    """The same, or None if there is no fitted model, or it fails."""
+def predict_member(
+    model: Any,
+    fitted: Any,
+    past: tuple[Any, Any],
+    X: Any,
+    steps: Ints,
+    rows: Panel,
+    levels: Any = (),
+    retry_gaps: bool = False,
+) -> tuple[Floats, str | None]:
+    """The fitted model's forecast, and what failed.
+
+    If there is none, `model` is fitted to the `past` y and X as in ``backtest``, series
+    by series.
+    """
     if fitted is not None:
         with suppress(Exception):
-            return predict_rows(fitted, X, rows, levels)
-    return None
-
-
-def predict_apart(
-    model: Any, y: Any, X: Any, steps: Ints, rows: Panel, levels: Any = ()
-) -> tuple[Floats, str | None]:
-    """Fit and forecast as ``backtest`` does, series by series. Also says what failed."""
+            values = predict_rows(fitted, X, rows, levels)
+            if not (retry_gaps and np.isnan(values).any()):
+                return values, None
+    y, X = past[0], None if past[1] is None else extend(past[1], X)
     found = forecast_back(
         {"model": model}, y, X, steps, np.array([0]), {}, tuple(levels)
     )

@@ -13,9 +13,8 @@ from sktime_stability._kernels.arrays import Ints
 from sktime_stability.evaluation._models import reads_token, scope
 from sktime_stability.forecasting._base import DATA_TAGS, WRAPPER_TAGS
 from sktime_stability.forecasting._grouping import Grouping, check_totals
-from sktime_stability.forecasting._history import extend
 from sktime_stability.forecasting._horizon import plain_horizon, rows_ahead, steps_of
-from sktime_stability.forecasting._members import predict_apart, predict_whole
+from sktime_stability.forecasting._members import predict_member
 from sktime_stability.vintages._panel import Panel
 from sktime_stability.vintages._token import carry_token
 
@@ -68,6 +67,9 @@ class _EvenShares(BaseForecaster):
 
     def _fit(self, y: pd.DataFrame, X: Any, fh: Any) -> "_EvenShares":
         self._read(y, X)
+        return self._fit_totals()
+
+    def _fit_totals(self) -> "_EvenShares":
         self.forecaster_ = None
         if self._totals is not None:
             with suppress(Exception):  # predict tries again, total by total
@@ -82,7 +84,7 @@ class _EvenShares(BaseForecaster):
         before, fitted = self._grouping, self.forecaster_
         self._read(y, X)
         if fitted is None or self._totals is None or not before.matches(self._grouping):
-            return self._fit(y, X, self.fh)
+            return self._fit_totals()
         fitted.update(*self._totals, update_params=update_params)
         return self
 
@@ -104,12 +106,17 @@ class _EvenShares(BaseForecaster):
                 "The aggregate forecaster was fitted with X, so predict needs X too."
             )
         rows = rows_ahead(Panel.read(y, "y"), steps, getattr(self.cutoff, "freq", None))
-        values = predict_whole(self.forecaster_, X, rows)
-        if values is None or np.isnan(values).any():
-            X = None if past_X is None else extend(past_X, X)
-            values, error = predict_apart(self.forecaster, y, X, steps, rows)
-            if np.isnan(values).all():
-                raise RuntimeError(f"The aggregate forecaster {error}")
-            if error:
-                warn(f"Some items stay as they are: the aggregate forecaster {error}")
+        values, error = predict_member(
+            self.forecaster,
+            self.forecaster_,
+            self._totals,
+            X,
+            steps,
+            rows,
+            retry_gaps=True,
+        )
+        if np.isnan(values).all():
+            raise RuntimeError(f"The aggregate forecaster {error}")
+        if error:
+            warn(f"Some items stay as they are: the aggregate forecaster {error}")
         return values.reshape(-1, len(steps))

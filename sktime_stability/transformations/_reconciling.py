@@ -199,20 +199,20 @@ class Reconciler:
         base = forecasts[ITEMS]
         if np.isnan(base).any():  # the others must not get a missing item's share
             base = np.where(np.isnan(base), usual(), base)
-        even = {depth: forecasts[name] for name, depth in self.total_names.items()}
+        even = {name: forecasts[name] for name in self.total_names}
         takes_part = self.takes_part(forecasts)
         pool = pools(basis.layout, basis.tree.groups(self.depths[0]))
         # The rows that take no part each get a pool of their own, which is balanced.
         pool[~takes_part] = pool.max() + 1 + np.arange((~takes_part).sum())
         if self.method != "mint":
-            total: np.ndarray = np.bincount(pool, np.nan_to_num(even[self.depths[0]]))
+            (shares,) = even.values()
+            total: np.ndarray = np.bincount(pool, np.nan_to_num(shares))
             start = base if self.method == "forecast_proportions" else usual()
             full = reconciliation.share_out(start, total, pool, usual)
         elif errors is None:
             return base
         else:
-            named = {name: forecasts[name] for name in self.total_names}
-            full = errors.reconcile(base, named, self.total_names, basis)
+            full = errors.reconcile(base, even, self.total_names, basis)
         if (full < 0).any():
             plain = _never_negative(base, pool, basis)
             full = np.where(plain, reconciliation.without_negatives(full, pool), full)
