@@ -6,6 +6,7 @@ import numpy as np
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.consensus import row_mean
 
 # Where the history or most members give no limit, this many times more still is one.
 _FAR = 100.0
@@ -49,14 +50,9 @@ def within_reach(combined: Floats, members: Floats, peak: Floats) -> Mask:
 
 def mean_of(members: Floats, kept: Mask) -> Floats:
     """Each row's mean of the kept members, or of the rest where none has a forecast."""
-
-    def mean(table: Floats) -> Floats:
-        count = (~np.isnan(table)).sum(axis=1)
-        return np.nansum(table, axis=1) / np.where(count > 0, count, np.nan)
-
-    result = mean(members[:, kept])
+    result = row_mean(members[:, kept], np.ones(kept.sum()))
     if (lacking := np.isnan(result)).any():
-        result[lacking] = mean(members[lacking])
+        result[lacking] = row_mean(members[lacking], np.ones(len(kept)))
     return result
 
 

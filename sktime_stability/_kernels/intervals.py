@@ -5,6 +5,7 @@ from scipy.special import betainc, ndtri
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
+from sktime_stability._kernels.order_statistics import sorted_quantiles
 
 
 def root_mean_squares(errors: Floats, starts: Ints) -> Floats:
@@ -21,15 +22,11 @@ def error_quantiles(
         return sd * ndtri(levels)
     # A new error falls below the k-th of n with probability k / (n + 1).
     seen = np.clip(levels, 1 / (n + 1), n / (n + 1))
-    inner = _between if method == "empirical" else _bagged
-    return inner(errors, starts, seen * (n + 1)) + sd * (ndtri(levels) - ndtri(seen))
-
-
-def _between(errors: Floats, starts: Ints, rank: Floats) -> Floats:
-    first, last = starts[:-1, None], starts[1:, None] - 1
-    low = np.clip(first + np.floor(rank).astype(np.int64) - 1, first, last)
-    below, above = errors[low], errors[np.minimum(low + 1, last)]
-    return below + (first + rank - 1 - low) * (above - below)
+    if method == "empirical":
+        inner = sorted_quantiles(errors, starts, levels)
+    else:
+        inner = _bagged(errors, starts, seen * (n + 1))
+    return inner + sd * (ndtri(levels) - ndtri(seen))
 
 
 def _bagged(errors: Floats, starts: Ints, rank: Floats) -> Floats:

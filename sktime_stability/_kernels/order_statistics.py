@@ -1,5 +1,8 @@
 """Quantiles of many overlapping ranges of one array."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -19,14 +22,25 @@ def range_quantiles(values: Floats, low: Ints, high: Ints, levels: Floats) -> Fl
     result = np.empty((len(low), len(levels)))
     for part in runs.slices(len(low)):
         first, size = low[part].min(), high[part] - low[part]
-        place = np.clip((size[:, None] + 1) * levels - 1, 0, size[:, None] - 1)
-        below = place.astype(np.int64)
-        ranks = np.stack([below, np.minimum(below + 1, size[:, None] - 1)])
         find = _by_sorting if size.max() <= _SHORT * len(levels) else _by_bits
         own = values[first : high[part].max()]
-        lower, upper = find(own, ranks, low[part] - first, size)
-        result[part] = lower + (place - below) * (upper - lower)
+        kth = partial(find, own, low=low[part] - first, size=size)
+        result[part] = _interpolated(kth, size, levels)
     return result
+
+
+def sorted_quantiles(values: Floats, starts: Ints, levels: Floats) -> Floats:
+    """The same for runs that are in rising order."""
+    return _interpolated(
+        lambda k: values[starts[:-1, None] + k], np.diff(starts), levels
+    )
+
+
+def _interpolated(kth: Callable[[Ints], Floats], size: Ints, levels: Floats) -> Floats:
+    place = np.clip((size[:, None] + 1) * levels - 1, 0, size[:, None] - 1)
+    below = place.astype(np.int64)
+    lower, upper = kth(np.stack([below, np.minimum(below + 1, size[:, None] - 1)]))
+    return lower + (place - below) * (upper - lower)
 
 
 def _by_sorting(values: Floats, k: Ints, low: Ints, size: Ints) -> Floats:

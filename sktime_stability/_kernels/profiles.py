@@ -5,6 +5,7 @@ import numpy as np
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
 from sktime_stability._kernels.cells import Cells
+from sktime_stability._kernels.seasons import centred_means
 
 # A share of 0 has no logarithm, so no share counts as more than this many times another.
 MAX_RATIO = 1000.0
@@ -85,8 +86,7 @@ def _block_indices(
     history: Floats, step: Ints, low: Ints, high: Ints, target: Ints, sp: int
 ) -> Floats:
     half, history = sp // 2, np.maximum(history, 0.0)
-    kernel = np.ones(sp) if sp % 2 else np.convolve(np.ones(sp), [0.5, 0.5])
-    trend = np.convolve(history, kernel / sp, mode="valid")
+    trend = centred_means(history, sp)
     whole = step[2 * half :] - step[: -2 * half] == 2 * half
     usable = np.flatnonzero(whole & (trend > 0))
     centre = usable + half

@@ -24,6 +24,13 @@ class Adjusted(NamedTuple):
     offset: Floats
 
 
+def centred_means(values: Floats, sp: int) -> Floats:
+    """The mean of a season around each value but the first and last ``sp // 2``."""
+    taps = np.ones(sp // 2 * 2 + 1)
+    taps[[0, -1]] = 1.0 if sp % 2 else 0.5
+    return np.convolve(values, taps / sp, mode="valid")
+
+
 def ages(values: Floats, starts: Ints) -> Ints:
     """How many values each series has from the first that is not 0."""
     sold = np.append(np.flatnonzero(values), len(values))
@@ -50,8 +57,6 @@ def adjust(values: Floats, starts: Ints, sp: int, horizon: int) -> Adjusted:
 def _adjust(values: Floats, starts: Ints, sp: int, horizon: int) -> Adjusted:
     rows, rank, half = np.arange(len(values)), runs.ranks(starts), sp // 2
     cell = runs.run_ids(starts) * sp + rank % sp
-    taps = np.ones(2 * half + 1)
-    taps[[0, -1]] = 1.0 if sp % 2 else 0.5
     multiplies = np.minimum.reduceat(values, starts[:-1]) >= 0
     scales = runs.spread(multiplies, starts)
     first, last = runs.spread(starts[:-1], starts), runs.spread(starts[1:] - 1, starts)
@@ -59,7 +64,7 @@ def _adjust(values: Floats, starts: Ints, sp: int, horizon: int) -> Adjusted:
     nearest = rows.clip(first + half, last - half)
 
     def trend_of(x: Floats) -> tuple[Floats, Floats]:
-        trend = np.convolve(x, taps / sp, mode="same")[nearest]
+        trend = centred_means(x, sp)[nearest - half]
         return trend, np.where(scales, trend, 1.0)
 
     trend, base = trend_of(values)
