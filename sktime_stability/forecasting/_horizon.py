@@ -24,6 +24,13 @@ def steps_of(fh: Any, cutoff: Any) -> Ints:
     return fh.to_absolute(cutoff).to_relative(cutoff).to_numpy()
 
 
+def steps_after(past: Panel, fh: Any, cutoff: Any) -> Ints:
+    """The horizon as steps after each series' end, which dates give only if all end together."""
+    if not fh.is_relative and np.ptp(past.ends):
+        raise ValueError("The series end on different dates, so fh must be in steps.")
+    return steps_of(fh, cutoff)
+
+
 def rows_ahead(past: Panel, steps: Ints, freq: Any = None) -> Panel:
     """The rows that lie these steps after each series' end, with no values."""
     time = _shifted(past, past.time[past.starts[1:] - 1], steps, freq).ravel()

@@ -8,7 +8,12 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability.forecasting._horizon import check_regular, rows_ahead, steps_of
+from sktime_stability.forecasting._horizon import (
+    check_regular,
+    rows_ahead,
+    steps_after,
+    steps_of,
+)
 from sktime_stability.vintages._panel import PANDAS_MTYPES, Panel, name_series
 
 # Other models have intervals only if they are given conformal ones.
@@ -191,11 +196,7 @@ class StatsForecastPanel(BaseForecaster):
         self, fh: Any, X: Any, keys: list[str], level: list[float] | None = None
     ) -> tuple[Floats, pd.Index]:
         """These entries of the models' results, as columns, and their index."""
-        past, steps = self._past, steps_of(fh, self.cutoff)
-        if not fh.is_relative and np.ptp(past.ends):
-            raise ValueError(
-                "The series end on different dates, so fh must be in steps."
-            )
+        past, steps = self._past, steps_after(self._past, fh, self.cutoff)
         reach, freq = int(steps.max()), self._freq
         ahead = None
         if self._past_X is not None:

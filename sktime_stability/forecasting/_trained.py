@@ -13,7 +13,12 @@ from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.windows import Task, standardize
 from sktime_stability.forecasting._history import History
-from sktime_stability.forecasting._horizon import check_regular, rows_ahead, steps_of
+from sktime_stability.forecasting._horizon import (
+    check_regular,
+    rows_ahead,
+    steps_after,
+    steps_of,
+)
 from sktime_stability.performance_metrics._call import read_weights
 from sktime_stability.vintages._panel import PANDAS_MTYPES, Panel, name_series
 
@@ -210,9 +215,7 @@ class BaseTrainedForecaster(BaseForecaster):
 
     def _forecast(self, fh: Any) -> tuple[Floats, pd.Index]:
         """The parameters of the forecast for each row, and their index."""
-        past, steps = self._past, steps_of(fh, self.cutoff)
-        if not fh.is_relative and np.ptp(past.time[past.starts[1:] - 1]):
-            raise ValueError("Give fh in steps: the series end on different dates.")
+        past, steps = self._past, steps_after(self._past, fh, self.cutoff)
         if steps.max() > (horizon := self._learned.task.horizon):
             raise ValueError(
                 f"fh is now {steps.max()} steps ahead, but the model was trained for "
