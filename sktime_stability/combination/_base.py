@@ -164,6 +164,14 @@ def check_regressor(name: str, value: Any) -> None:
         )
 
 
+def fitted_names(regressor: Any) -> list[Any] | None:
+    """The members' names, in the order that any regressor was fitted in, if it has them."""
+    # scikit-learn keeps only names that are all strings.
+    own = vars(regressor).get("_names") if isinstance(regressor, BaseCombiner) else None
+    names = getattr(regressor, "feature_names_in_", own)
+    return None if names is None else list(names)
+
+
 def fit_clone(regressor: Any, training: Training) -> Any:
     """Fit a copy of any regressor, with the revisions if it takes them."""
     model = clone(regressor)

@@ -10,7 +10,7 @@ from sktime_stability._checks import check_choice
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.consensus import row_deviation, row_span
 from sktime_stability._kernels.linear import linear_terms
-from sktime_stability.combination._base import check_regressor
+from sktime_stability.combination._base import check_regressor, fitted_names
 from sktime_stability.combination._inputs import (
     in_order,
     member_names,
@@ -88,8 +88,7 @@ def combination_summary(
     if (X_test is None) != (y_test is None):
         raise ValueError("Pass both X_test and y_test, or neither.")
     # The weights are in the order that the combiner was fitted in.
-    fitted = getattr(combiner, "feature_names_in_", getattr(combiner, "_names", None))
-    names = member_names(X_train) if fitted is None else list(fitted)
+    names = fitted_names(combiner) or member_names(X_train)
     scores = _accuracy(combiner, X_train, y_train, names, "train")
     if X_test is not None:
         scores |= _accuracy(combiner, X_test, y_test, names, "test")
