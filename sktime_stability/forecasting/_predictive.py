@@ -59,9 +59,9 @@ class Spline:
 
     @staticmethod
     def distribution(values: Floats, index: pd.Index, columns: pd.Index) -> Any:
-        from sktime_stability.forecasting._spline import SplineDistribution
+        from sktime_stability.forecasting._spline import SplineDistribution, pack
 
-        return SplineDistribution(values[:, None], index, columns)
+        return SplineDistribution(pack(values[:, None]), index, columns)
 
 
 HEADS: dict[str, Any] = {

@@ -12,13 +12,20 @@ from sktime_stability._kernels import splines
 from sktime_stability._kernels.arrays import Floats
 
 
+def pack(knots: Floats) -> np.ndarray:
+    """Make the last axis one record."""
+    records = np.empty(knots.shape[:-1], [("knots", float, knots.shape[-1:])])
+    records["knots"] = knots
+    return records
+
+
 class SplineDistribution(BaseDistribution):
     """Distributions with a piecewise linear quantile function.
 
     Parameters
     ----------
-    knots : array of shape (rows, columns, 29), or (29,) for one distribution
-        The quantiles at fixed levels from 0 to 1.
+    functions : array of shape (rows, columns), or () for one distribution
+        From `pack`. skpro subsets only parameters with one entry for each distribution.
     index, columns : pandas.Index
         The labels of the rows and columns, unless there is one distribution.
     """
@@ -30,16 +37,14 @@ class SplineDistribution(BaseDistribution):
         "broadcast_init": "off",
     }
 
-    def __init__(self, knots: Floats, index: Any = None, columns: Any = None) -> None:
-        self.knots = knots
+    def __init__(self, functions: Any, index: Any = None, columns: Any = None) -> None:
+        self.functions = functions
         super().__init__(index=index, columns=columns)
 
-    def _subset_params(
-        self, rowidx: Any, colidx: Any, coerce_scalar: bool = False
-    ) -> dict[str, Floats]:
-        rows, columns = (slice(None) if i is None else i for i in (rowidx, colidx))
-        knots = self.knots[rows]
-        return {"knots": knots[columns] if coerce_scalar else knots[:, columns]}
+    @property
+    def knots(self) -> Floats:
+        """The quantiles at fixed levels from 0 to 1, along the last axis."""
+        return self.functions["knots"]
 
     def _mean(self) -> Floats:
         return splines.mean(self.knots)

@@ -144,6 +144,9 @@ def test_the_spline_distribution_agrees_with_a_histogram():
         crps = abs(draws - value).mean() - abs(draws - draws[:, None]).mean() / 2
         assert CRPS()(x.iloc[[row]], proba.iloc[[row]]) == pytest.approx(crps, 1e-4)
     assert proba.sample(4).shape == (12, 1)
+    for part in (proba.iloc[[2, 0], [0]], proba.loc[x.index[[2, 0]]]):
+        np.testing.assert_allclose(part.mean(), proba.mean().iloc[[2, 0]])
+    assert proba.iloc[[0, 1]] == proba.head(2) != proba.tail(2)
 
 
 @pytest.mark.parametrize("head", ["gaussian", "spline"])
