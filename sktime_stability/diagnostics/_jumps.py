@@ -14,7 +14,7 @@ from sktime_stability.performance_metrics import (
     MeanAbsolutePercentageChange,
     MeanAbsoluteScaledChange,
 )
-from sktime_stability.performance_metrics._blend import as_loss
+from sktime_stability.performance_metrics._objectives import as_loss
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._accuracy import needs_quantiles
 from sktime_stability.vintages._basis import Basis

@@ -10,7 +10,7 @@ from sktime_stability._checks import check_choice, warn
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability.diagnostics._inputs import ordered_metrics
-from sktime_stability.performance_metrics._blend import as_loss, perfect_loss
+from sktime_stability.performance_metrics._objectives import as_loss, perfect_loss
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import check_vintages
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sktime_stability._checks import check_choice, check_number, some, warn
 from sktime_stability._kernels import pareto
-from sktime_stability.performance_metrics._blend import as_loss, read_pair
+from sktime_stability.performance_metrics._objectives import as_loss, read_pair
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._accuracy import as_measure, needs_quantiles
 from sktime_stability.vintages._container import unpack, unpack_quantiles

@@ -17,7 +17,7 @@ from sktime_stability.forecasting._distribution import NeedsSkpro
 from sktime_stability.forecasting._horizon import plain_horizon
 from sktime_stability.forecasting._interpolator import OriginInterpolator
 from sktime_stability.performance_metrics import Congruence
-from sktime_stability.performance_metrics._blend import read_pair
+from sktime_stability.performance_metrics._objectives import read_pair
 from sktime_stability.vintages._accuracy import as_measure, needs_quantiles
 from sktime_stability.vintages._panel import PANDAS_MTYPES
 from sktime_stability.vintages._splitter import check_splitter

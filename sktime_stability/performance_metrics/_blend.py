@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sktime.performance_metrics.forecasting import (
     MeanAbsoluteError,
-    MeanAbsoluteScaledError,
 )
 
 from sktime_stability._checks import check_number
@@ -14,60 +13,18 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import mean_by
 from sktime_stability.performance_metrics._base import BaseVintageMetric
 from sktime_stability.performance_metrics._call import Call, Outcome
-from sktime_stability.performance_metrics._change import MeanAbsoluteScaledChange
 from sktime_stability.performance_metrics._comparison import documented
-from sktime_stability.performance_metrics._decision import BaseDecisionMetric
+from sktime_stability.performance_metrics._objectives import (
+    as_loss,
+    is_decision,
+    read_pair,
+)
 from sktime_stability.performance_metrics._paths import Congruence
-from sktime_stability.vintages._accuracy import as_measure, needs_quantiles, read_metric
+from sktime_stability.vintages._accuracy import as_measure, needs_quantiles
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._groups import Groups, Scores
 from sktime_stability.vintages._scoring import why_undefined
 from sktime_stability.vintages._token import Ledger, Token
-
-
-def as_loss(metric: Any, values: Any) -> Any:
-    """A metric's values, turned so that lower is better."""
-    if getattr(metric, "signed", False):
-        return np.abs(values)
-    return values if metric.get_tag("lower_is_better") else -values
-
-
-def perfect_loss(metric: Any) -> float | None:
-    """What `as_loss` gives a perfect forecast, or None if that depends on the data."""
-    if isinstance(metric, AccuracyStabilityScore):
-        best = [1.0 - part.get_tag("lower_is_better") for part in metric._parts]
-        return float(metric._blend(*np.array(best)))
-    if metric.get_tag("lower_is_better"):
-        return 0.0
-    return None if _is_decision(metric) else -1.0
-
-
-def read_pair(accuracy: Any, stability: Any) -> tuple[Any, BaseVintageMetric]:
-    """An accuracy and a stability metric, by default MASE and MASC of one period.
-
-    Profit or inventory cost can stand for accuracy.
-    """
-    sp = getattr(accuracy, "sp", getattr(stability, "sp", 1))
-    accuracy = read_metric(
-        MeanAbsoluteScaledError(sp=sp) if accuracy is None else accuracy
-    )
-    stability = read_metric(
-        MeanAbsoluteScaledChange(sp=sp) if stability is None else stability
-    )
-    if not isinstance(stability, BaseVintageMetric) or _is_decision(stability):
-        raise TypeError(
-            "stability must be one of sktime_stability.performance_metrics that measure "
-            f"revisions, such as MeanAbsoluteScaledChange(), not {stability!r}."
-        )
-    if getattr(accuracy, "depth", 0) != 0 and not _is_decision(accuracy):
-        raise TypeError(
-            f"accuracy must compare with actuals, as MASE does, but is {accuracy!r}."
-        )
-    return accuracy, stability
-
-
-def _is_decision(metric: Any) -> bool:
-    return isinstance(metric, BaseDecisionMetric)
 
 
 @documented
@@ -119,7 +76,7 @@ class AccuracyStabilityScore(BaseVintageMetric):
 
     def __post_init__(self) -> None:
         check_number("weight", self.weight, 0, 1)
-        if any(needs_quantiles(part) or _is_decision(part) for part in self._parts):
+        if any(needs_quantiles(part) or is_decision(part) for part in self._parts):
             raise TypeError(
                 "AccuracyStabilityScore blends metrics of point forecasts. To trade off "
                 "those of quantiles or decisions, use ParetoSearchCV or pareto_select."
@@ -144,6 +101,12 @@ class AccuracyStabilityScore(BaseVintageMetric):
     def undefined_because(self) -> str:
         """Why either part leaves cases out."""
         return "; or because ".join(dict.fromkeys(map(why_undefined, self._parts)))
+
+    @property
+    def perfect_loss(self) -> float:
+        """The score of a perfect forecast."""
+        best = [1.0 - part.get_tag("lower_is_better") for part in self._parts]
+        return float(self._blend(*np.array(best)))
 
     def _blend(self, error: Floats, change: Floats) -> Floats:
         accuracy, stability = self._parts

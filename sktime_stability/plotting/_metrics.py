@@ -5,7 +5,7 @@ from typing import Any
 from sktime.performance_metrics.forecasting import MeanAbsoluteError
 
 from sktime_stability.performance_metrics import MeanAbsoluteChange
-from sktime_stability.performance_metrics._blend import read_pair
+from sktime_stability.performance_metrics._objectives import read_pair
 from sktime_stability.plotting._axes import text
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._container import unpack

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sktime_stability._kernels import pareto
 from sktime_stability._kernels.arrays import Floats
-from sktime_stability.performance_metrics._blend import as_loss
+from sktime_stability.performance_metrics._objectives import as_loss
 from sktime_stability.plotting import _axes
 from sktime_stability.plotting._axes import BLUE, GREY, INK, ORANGE, Axes, text
 from sktime_stability.plotting._metrics import metric_pair, short_name
