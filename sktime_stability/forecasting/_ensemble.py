@@ -236,10 +236,8 @@ class StableEnsemble(BaseLearningStabilizer):
     ) -> tuple[dict[str, Floats], dict[str, str]]:
         """Each member's forecasts, and what went wrong with those that lack some."""
         forecasts, errors = {}, {}
-        past, steps = (
-            (self._window, self._history.known()[1]),
-            steps_of(fh, self.cutoff),
-        )
+        past_X = None if self._history.X is None else self._history.known()[1]
+        past, steps = (self._window, past_X), steps_of(fh, self.cutoff)
         for name, member in self._members.items():
             forecasts[name], error = predict_member(
                 member, self.forecasters_[name], past, X, steps, rows, levels

@@ -45,16 +45,17 @@ class PointLabels(Artist):
     def draw(self, renderer: Any) -> None:
         unit, to_pixels = renderer.points_to_pixels(1.0), self._ax.transData.transform
         taken = _boxes(to_pixels(self._points), _MARKER_RADIUS * unit)
+        frame = np.array([self._ax.bbox.extents])
         distance, side = _SPOTS[:, :1] * unit, _SPOTS[:, 1:]
         gap = distance * side / np.linalg.norm(side, axis=1, keepdims=True)
         for label in self.labels:
             assert label.arrow_patch is not None
             label.set_position((0, 0))
             label.update_positions(renderer)
-            half = Text.get_window_extent(label, renderer).size / 2 + unit
+            half = np.array(Text.get_window_extent(label, renderer).size) / 2 + unit
             offsets = gap + side * half
             boxes = _boxes(to_pixels(label.xy) + offsets, half)
-            outside = 4 * half.prod() - _shared(boxes, self._ax.bbox.extents[None])
+            outside = 4 * half.prod() - _shared(boxes, frame)
             best = (_shared(boxes, taken) + 2 * outside).round().argmin()
             taken = np.vstack([taken, boxes[best]])
             label.set_position(offsets[best])

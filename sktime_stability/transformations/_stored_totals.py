@@ -79,10 +79,10 @@ def _part(basis: Basis, group: Ints, pool: Ints, size: Ints, is_item: Mask) -> F
     cases = np.union1d(own, _spanned(history, origins))
     series, at = np.divmod(cases, len(origins))
     low, high = history.starts[series], history.end_at(series, origins[at])
-    live = tree.is_item[series]
-    mean = live * runs.range_means(np.abs(history.values[:, 0]), low, high)
+    counts = tree.is_item[series]
+    mean = counts * runs.range_means(np.abs(history.values[:, 0]), low, high)
     run, case = number(group[series], at), layout.per_row(np.searchsorted(cases, own))
-    due, n_live = (np.bincount(run, x)[run[case]] for x in (mean, live))
+    due, n_live = (np.bincount(run, x)[run[case]] for x in (mean, counts))
     held = np.bincount(pool, mean[case])[pool]
     lacks = is_item & (size < n_live) & (due > 0)
     return np.where(lacks, held / np.where(lacks, due, 1), 1.0)
