@@ -6,6 +6,7 @@ skpro's own Histogram rounds quantiles to four decimals, and loops over the fore
 from typing import Any
 
 import numpy as np
+from skbase.utils.deep_equals import deep_equals
 from skpro.distributions.base import BaseDistribution
 
 from sktime_stability._kernels import splines
@@ -45,6 +46,13 @@ class SplineDistribution(BaseDistribution):
     def knots(self) -> Floats:
         """The quantiles at fixed levels from 0 to 1, along the last axis."""
         return self.functions["knots"]
+
+    def __eq__(self, other: object) -> bool:
+        # skbase cannot compare arrays of records.
+        return isinstance(other, SplineDistribution) and deep_equals(
+            [self.knots, self.index, self.columns],
+            [other.knots, other.index, other.columns],
+        )
 
     def _mean(self) -> Floats:
         return splines.mean(self.knots)

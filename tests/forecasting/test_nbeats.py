@@ -147,6 +147,8 @@ def test_the_spline_distribution_agrees_with_a_histogram():
     for part in (proba.iloc[[2, 0], [0]], proba.loc[x.index[[2, 0]]]):
         np.testing.assert_allclose(part.mean(), proba.mean().iloc[[2, 0]])
     assert proba.iloc[[0, 1]] == proba.head(2) != proba.tail(2)
+    assert proba.clone() == pickle.loads(pickle.dumps(proba))
+    assert "SplineDistribution" in repr(proba.iloc[0, 0])
 
 
 @pytest.mark.parametrize("head", ["gaussian", "spline"])
