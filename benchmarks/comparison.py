@@ -85,9 +85,7 @@ def forecast(
     variants = dict(models)
     for name, model in models.items():
         variants[variant(name, "Interpolation")] = OriginInterpolator(model, weight=0.5)
-        variants[variant(name, "Reconciliation")] = ReconcilingStabilizer(
-            model, TOTAL, strength=1.0
-        )
+        variants[variant(name, "Reconciliation")] = ReconcilingStabilizer(model, TOTAL)
     vintages = _roll(variants, y, n_origins)
     # StableEnsemble would fit every member at over a dozen more origins, to learn from.
     ensemble = VintageEnsemble(sp=WEEK, name=ENSEMBLE)

@@ -41,7 +41,7 @@ FEATURES: dict[str, tuple[Any, Any]] = {
         tr.VintageEnsemble(),
     ),
     "`ReconcilingStabilizer`": (
-        st.ReconcilingStabilizer(BASE, OTHER, strength=1.0),
+        st.ReconcilingStabilizer(BASE, OTHER),
         tr.VintageReconciler(),
     ),
     "`BacktestIntervals`": (st.BacktestIntervals(BASE), None),

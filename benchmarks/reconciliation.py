@@ -141,7 +141,7 @@ def speed() -> None:
 
     alone = measure(partial(forecast, base.clone()))
     for name in ("Top-down", "MinT"):
-        model = ReconcilingStabilizer(base, TOTAL, strength=1.0, **METHODS[name])
+        model = ReconcilingStabilizer(base, TOTAL, **METHODS[name])
         ours = measure(partial(forecast, model))
         report(
             f"{name}, 100,000 items, fit and predict",

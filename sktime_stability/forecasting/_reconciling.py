@@ -48,10 +48,9 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
     level : str, optional
         Middle-out: forecast the total of each group at this index level, not the grand
         total. For "mint", the lowest level of totals.
-    strength : float or "auto", default="auto"
+    strength : float or "auto", default=1.0
         From 0, the items' own forecasts, to 1, the reconciled ones. "auto" takes the
         one that helps WMAPE and MRD most in a backtest, and is likely to harm neither.
-        It warns if that is 0.
     n_origins : int, default=13
         How many origins "mint" and "auto" learn from. For "auto" they are the last that
         have played out, and it also uses what is known of those since.
@@ -74,8 +73,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
     >>> from sktime_stability import ReconcilingStabilizer
     >>> index = pd.MultiIndex.from_product([["jam", "tea"], range(3)])
     >>> y = pd.DataFrame({"sales": [1.0, 1.0, 4.0, 3.0, 3.0, 12.0]}, index)
-    >>> total = NaiveForecaster("mean")
-    >>> calm = ReconcilingStabilizer(NaiveForecaster(), total, strength=1)
+    >>> calm = ReconcilingStabilizer(NaiveForecaster(), NaiveForecaster("mean"))
     >>> calm.fit(y, fh=1).predict()["sales"].tolist()
     [2.0, 6.0]
     """
@@ -86,7 +84,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
         aggregate_forecaster: BaseForecaster | None = None,
         method: str = "forecast_proportions",
         level: str | None = None,
-        strength: float | str = "auto",
+        strength: float | str = 1.0,
         n_origins: int = 13,
         step: int = 1,
         backend: str | None = None,
@@ -155,7 +153,8 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
             self._adopt(self._reconciler.untaught)
 
     def _adopt(self, learned: Learned | None) -> Learned | None:
-        self._reconciler.warn_if_idle([None if learned is None else learned.strength])
+        if learned is None:
+            self._reconciler.warn_untaught()
         self._learned = learned or self._reconciler.untaught
         self.strength_ = self._learned.strength
         return learned
@@ -177,11 +176,7 @@ class ReconcilingStabilizer(BaseLearningStabilizer):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Give parameters for sktime's estimator checks."""
         return [
-            {
-                "forecaster": NaiveForecaster(),
-                "method": "historical_proportions",
-                "strength": 1.0,
-            },
+            {"forecaster": NaiveForecaster(), "method": "historical_proportions"},
             {
                 "forecaster": NaiveForecaster(),
                 "aggregate_forecaster": PolynomialTrendForecaster(),

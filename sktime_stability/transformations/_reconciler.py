@@ -32,9 +32,9 @@ class VintageReconciler(BaseVintageTransformer):
     Parameters
     ----------
     method, level, strength, n_origins
-        As in :class:`~sktime_stability.ReconcilingStabilizer`, but `strength` is 1 by
-        default, which needs no actuals. MinT and ``strength="auto"`` learn only from what
-        was known at each origin, so they leave the items of the first few as they are.
+        As in :class:`~sktime_stability.ReconcilingStabilizer`. MinT and
+        ``strength="auto"`` learn only from what was known at each origin, so they
+        leave the items of the first few origins as they are.
     aggregate_model : str, optional
         The model whose totals all the models are reconciled with; by default, each
         model's own. If it has no forecasts for items, it stays as it is.

@@ -5,7 +5,7 @@ depth each item's even share of its group's total, or NaN if it takes no part. S
 add up to the right total, whichever items are live at an origin.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -130,13 +130,14 @@ class Reconciler:
         """Reconcile the live vintages, each with the settings learned by its origin."""
         if not self.check_shared(forecasts) or not self.learns:
             return self.apply(forecasts, basis, self.untaught)
-        result, strengths = blank_like([forecasts[ITEMS]]), []
+        result, taught = blank_like([forecasts[ITEMS]]), False
         for vintages, learned in follow(self, forecasts, basis, turns):
             now, rows = basis.take(vintages)
             own = {name: values[rows] for name, values in forecasts.items()}
             result[rows] = self.apply(own, now, learned or self.untaught)
-            strengths.append(None if learned is None else learned.strength)
-        self.warn_if_idle(strengths)
+            taught |= learned is not None
+        if not taught:
+            self.warn_untaught()
         return result
 
     def takes_part(self, forecasts: Mapping[str, Floats]) -> Mask:
@@ -155,22 +156,14 @@ class Reconciler:
             )
         return shared
 
-    def warn_if_idle(self, strengths: Sequence[float | None]) -> None:
-        """Warn if the strengths learned, with None for no lesson, change no forecast."""
-        if all(strength is None for strength in strengths):
-            warn(
-                "Reconciliation leaves the items as they are, because MinT and "
-                "strength='auto' learn from earlier origins and their actuals, and "
-                "there are too few at which the models work. Give it "
-                "more history or origins, or a fixed strength with "
-                "method='forecast_proportions'."
-            )
-        elif self.strength == "auto" and not any(strengths):
-            warn(
-                "Reconciliation leaves the items as they are, because strength='auto' "
-                "found none that is likely to help both accuracy and stability. Try "
-                "another method, such as 'historical_proportions', or a fixed strength."
-            )
+    def warn_untaught(self) -> None:
+        warn(
+            "Reconciliation leaves the items as they are, because MinT and "
+            "strength='auto' learn from earlier origins and their actuals, and "
+            "there are too few at which the models work. Give it "
+            "more history or origins, or a fixed strength with "
+            "method='forecast_proportions'."
+        )
 
     def apply(
         self, forecasts: Mapping[str, Floats], basis: Basis, learned: Learned

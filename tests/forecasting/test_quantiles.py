@@ -45,8 +45,8 @@ MODELS = {
     "ensemble": StableEnsemble(
         [("a", LAST), ("b", MEAN)], BatesGrangerCombiner(), False, 0.5, n_origins=5
     ),
-    "reconciled": ReconcilingStabilizer(LAST, MEAN, strength=1.0),
-    "mint": ReconcilingStabilizer(LAST, MEAN, "mint", n_origins=4, strength=1.0),
+    "reconciled": ReconcilingStabilizer(LAST, MEAN),
+    "mint": ReconcilingStabilizer(LAST, MEAN, "mint", n_origins=4),
     "intervals": BacktestIntervals(LAST, n_origins=4),
     "calm intervals": OriginInterpolator(
         BacktestIntervals(LAST, "normal", n_origins=3), **BAND
@@ -160,7 +160,7 @@ def test_a_skewed_distribution_keeps_its_shape(name):
 
 def test_reconciled_quantiles_move_with_the_point_and_stay_above_zero():
     y = panel()
-    model = ReconcilingStabilizer(LAST, MEAN, strength=1.0).fit(y, fh=FH)
+    model = ReconcilingStabilizer(LAST, MEAN).fit(y, fh=FH)
     shift = (model.predict() - model.forecaster_.predict()).to_numpy()
     np.testing.assert_allclose(
         model.predict_quantiles(alpha=ALPHA),
@@ -174,7 +174,7 @@ def test_only_models_with_intervals_have_them():
     trend = TrendForecaster()
     for model in (
         OriginInterpolator(trend),
-        ReconcilingStabilizer(trend, strength=1.0),
+        ReconcilingStabilizer(trend),
         StableEnsemble([trend, LAST]),
     ):
         assert not model.get_tag("capability:pred_int")

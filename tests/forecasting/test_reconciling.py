@@ -33,7 +33,6 @@ FH = [1, 2, 3]
 CV = ExpandingGreedySplitter(test_size=3, folds=3, step_length=1)
 LAST, MEAN, MEDIAN = Window(1), Window(10), Window(3, "median")
 METHODS = ["forecast_proportions", "historical_proportions", "mint"]
-MAY_CHOOSE_ZERO = pytest.mark.filterwarnings("ignore:.*none that is likely to help")
 
 
 def shops(totals=False, n_items=3):
@@ -61,7 +60,7 @@ def assert_coherent(frame, by=("ds",)):
 def test_a_plain_panel_follows_the_formula(index):
     y = panel((12, 12, 9), index=index)
     model = ReconcilingStabilizer(
-        NaiveForecaster(), NaiveForecaster("mean", window_length=4), strength=1.0
+        NaiveForecaster(), NaiveForecaster("mean", window_length=4)
     )
     result = model.fit(y, fh=FH).predict()
     base = NaiveForecaster().fit(y, fh=FH).predict()
@@ -78,7 +77,7 @@ def test_agrees_with_sktimes_forecaster():
         .fit(y, fh=FH)
         .predict()
     )
-    ours = ReconcilingStabilizer(MEDIAN, strength=1.0).fit(y, fh=FH).predict()
+    ours = ReconcilingStabilizer(MEDIAN).fit(y, fh=FH).predict()
     np.testing.assert_allclose(ours, theirs, rtol=1e-10)
     assert not np.allclose(ours, MEDIAN.clone().fit(y, fh=FH).predict())
 
@@ -110,7 +109,6 @@ def awkward():
     return y[~(late | early | lone)]
 
 
-@MAY_CHOOSE_ZERO
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("level", [None, "shop"])
 @pytest.mark.parametrize("strength", [1.0, "auto"])
@@ -133,7 +131,7 @@ def test_awkward_items_give_coherent_finite_non_negative_forecasts(
 
 def test_a_retired_item_neither_swells_the_total_nor_takes_a_share():
     y = panel((12, 12, 12), ends=["2023-12", "2023-12", "2023-10"])
-    model = ReconcilingStabilizer(LAST, MEAN, strength=1.0)
+    model = ReconcilingStabilizer(LAST, MEAN)
     result = model.clone().fit(y, fh=FH).predict()
     pd.testing.assert_frame_equal(
         result.drop("s2"), model.fit(y.drop("s2"), fh=FH).predict()
@@ -158,9 +156,7 @@ def of(**items):
 def test_a_launch_a_gap_or_padding_takes_nothing_from_the_other_items(other, method):
     y = of(tea=[10] * 30, other=other, jam=[10] * 30)
     result = (
-        ReconcilingStabilizer(NaiveForecaster(), MEAN, method, strength=1.0)
-        .fit(y, fh=1)
-        .predict()
+        ReconcilingStabilizer(NaiveForecaster(), MEAN, method).fit(y, fh=1).predict()
     )
     assert result.index.get_level_values(0).tolist() == ["tea", "other", "jam"]
     np.testing.assert_allclose(result["y"], [10, 100, 10])
@@ -169,15 +165,15 @@ def test_a_launch_a_gap_or_padding_takes_nothing_from_the_other_items(other, met
 def test_mint_does_not_take_a_new_item_for_a_perfect_one():
     jam, tea = np.random.default_rng(0).poisson(10, (2, 30))
     y = of(jam=jam, tea=tea, new=[30, 60])
-    moved = ReconcilingStabilizer(LAST, MEAN, "mint", strength=1.0).fit(
-        y, fh=1
-    ).predict()["y"].values - [jam[-1], tea[-1], 60]
+    moved = ReconcilingStabilizer(LAST, MEAN, "mint").fit(y, fh=1).predict()[
+        "y"
+    ].values - [jam[-1], tea[-1], 60]
     assert np.abs(moved).argmax() == 2
 
 
 def test_what_cannot_be_reconciled_or_learned_is_not_silent():
     y = panel((22, 22), index="int")
-    for settings in ({"method": "mint", "strength": 1.0}, {}):
+    for settings in ({"method": "mint"}, {"strength": "auto"}):
         model = ReconcilingStabilizer(
             LAST, NaiveForecaster("mean", window_length=22), **settings
         )
@@ -185,8 +181,8 @@ def test_what_cannot_be_reconciled_or_learned_is_not_silent():
             model.fit(y, fh=1)
     apart = panel((12, 12), ends=["2023-12", "2022-12"])
     with pytest.warns(StabilityWarning, match="no two items share a total"):
-        backtest(ReconcilingStabilizer(LAST, MEAN, strength=1.0), apart, CV)
-    calm = ReconcilingStabilizer(OriginInterpolator(LAST), MEAN, "mint", strength=1.0)
+        backtest(ReconcilingStabilizer(LAST, MEAN), apart, CV)
+    calm = ReconcilingStabilizer(OriginInterpolator(LAST), MEAN, "mint")
     assert calm.fit(y, fh=[1, 2]).predict().notna().all().item()
 
 
@@ -197,7 +193,7 @@ def test_the_aggregate_model_gets_the_mean_of_numeric_X():
     )
     mean = X.groupby("ds")["price"].mean()
     y["y"] = 10 + 2 * X["price"]
-    model = ReconcilingStabilizer(LAST, YfromX(LinearRegression()), strength=1.0)
+    model = ReconcilingStabilizer(LAST, YfromX(LinearRegression()))
     result = model.fit(until(y, 96), X=until(X, 96), fh=FH).predict(
         X=X.drop(until(X, 96).index)
     )
@@ -209,7 +205,7 @@ def test_the_aggregate_model_gets_the_mean_of_numeric_X():
 def test_X_reaches_the_item_model():
     y = panel((15, 15), index="int")
     X = (y / 3).rename(columns={"y": "price"})
-    model = ReconcilingStabilizer(YfromX(LinearRegression()), MEAN, strength=1.0)
+    model = ReconcilingStabilizer(YfromX(LinearRegression()), MEAN)
     result = model.fit(until(y, 96), X=until(X, 96), fh=FH).predict(
         X=X.drop(until(X, 96).index)
     )
@@ -222,28 +218,20 @@ def test_X_reaches_the_item_model():
 BAND = {"weight": 0.3, "dead_band": 0.3}
 MEMBERS = [("last", LAST), ("mean", MEAN), ("short", Window(3))]
 COMPOSED = {
-    "top-down": ReconcilingStabilizer(MEDIAN, MEAN, strength=1.0),
+    "top-down": ReconcilingStabilizer(MEDIAN, MEAN),
     "historical": ReconcilingStabilizer(
         LAST, MEAN, "historical_proportions", "shop", 0.5
     ),
-    "mint": ReconcilingStabilizer(LAST, MEAN, "mint", n_origins=5, strength=1.0),
+    "mint": ReconcilingStabilizer(LAST, MEAN, "mint", n_origins=5),
     "auto": ReconcilingStabilizer(LAST, MEAN, strength="auto", n_origins=5),
-    "calm total": ReconcilingStabilizer(
-        LAST, OriginInterpolator(LAST, **BAND), strength=1.0
-    ),
-    "calm both": ReconcilingStabilizer(
-        OriginInterpolator(LAST, **BAND), level="shop", strength=1.0
-    ),
-    "ensemble total": ReconcilingStabilizer(
-        LAST, StableEnsemble(MEMBERS, n_origins=3), strength=1.0
-    ),
-    "band outside": OriginInterpolator(
-        ReconcilingStabilizer(MEDIAN, MEAN, strength=1.0), **BAND
-    ),
+    "calm total": ReconcilingStabilizer(LAST, OriginInterpolator(LAST, **BAND)),
+    "calm both": ReconcilingStabilizer(OriginInterpolator(LAST, **BAND), level="shop"),
+    "ensemble total": ReconcilingStabilizer(LAST, StableEnsemble(MEMBERS, n_origins=3)),
+    "band outside": OriginInterpolator(ReconcilingStabilizer(MEDIAN, MEAN), **BAND),
     "band alone": OriginInterpolator(LAST, method="partial", **BAND),
     "tuned band": AutoStabilizer(LAST, n_origins=4),
     "median outside": StableEnsemble(
-        [("one", ReconcilingStabilizer(MEDIAN, MEAN, strength=1.0)), *MEMBERS],
+        [("one", ReconcilingStabilizer(MEDIAN, MEAN)), *MEMBERS],
         MedianCombiner(),
         False,
         n_origins=4,
@@ -251,7 +239,6 @@ COMPOSED = {
 }
 
 
-@MAY_CHOOSE_ZERO
 @pytest.mark.parametrize("strategy", ["refit", "update"])
 @pytest.mark.parametrize("name", COMPOSED)
 def test_evaluate_and_backtest_agree_and_stay_coherent(name, strategy):
@@ -295,7 +282,7 @@ def test_items_that_end_early_are_backtested_on_their_own_dates():
         (14, 14, 14, 14, 14),
         ends=["2023-12", "2023-12", "2023-11", "2023-06", "2023-06"],
     )
-    model = ReconcilingStabilizer(LAST, NaiveForecaster("mean"), strength=1.0)
+    model = ReconcilingStabilizer(LAST, NaiveForecaster("mean"))
     stock = evaluate(model, CV, y, return_data=True, error_score="raise")
     pd.testing.assert_frame_equal(
         Vintages.from_evaluate(stock, "m").to_frame(),
@@ -305,7 +292,7 @@ def test_items_that_end_early_are_backtested_on_their_own_dates():
 
 def test_grid_search_finds_the_calmest_strength():
     search = ForecastingGridSearchCV(
-        ReconcilingStabilizer(LAST, MEAN, "historical_proportions", strength=1.0),
+        ReconcilingStabilizer(LAST, MEAN, "historical_proportions"),
         TrackOrigins(CV),
         {"strength": [0.0, 1.0, 0.5]},
         scoring=MeanAbsoluteChange(),
@@ -323,8 +310,7 @@ def test_auto_trusts_a_steady_total_and_not_a_jumpy_one():
         return model.fit(y, fh=FH).strength_
 
     assert strength(LAST, Window(21)) > 0.7
-    with pytest.warns(StabilityWarning, match="none that is likely to help"):
-        assert strength(Window(21), LAST) == 0
+    assert strength(Window(21), LAST) == 0
 
 
 def test_a_backtest_fits_the_items_once_and_each_total_once():
@@ -339,16 +325,16 @@ def test_a_backtest_fits_the_items_once_and_each_total_once():
 def test_a_total_that_fails_costs_only_its_own_items():
     y = shops() + 1
     y.loc["shop 1"] = y.loc[["shop 1"]] + 100
-    model = ReconcilingStabilizer(
-        LAST, Spy(5, fails_above=100), level="shop", strength=1.0
-    ).fit(y, fh=FH)
+    model = ReconcilingStabilizer(LAST, Spy(5, fails_above=100), level="shop").fit(
+        y, fh=FH
+    )
     with pytest.warns(StabilityWarning, match="fails on series 'shop 1'.*too large"):
         result = model.predict()
     base = LAST.clone().fit(y, fh=FH).predict()
     np.testing.assert_allclose(result.loc["shop 1"], base.loc["shop 1"])
     assert not np.allclose(result.loc["shop 0"], base.loc["shop 0"])
 
-    broken = ReconcilingStabilizer(LAST, Spy(fails_above=0), strength=1.0)
+    broken = ReconcilingStabilizer(LAST, Spy(fails_above=0))
     with pytest.raises(RuntimeError, match=r"aggregate forecaster fails.*too large"):
         broken.fit(y, fh=FH).predict()
     with pytest.warns(
@@ -360,7 +346,7 @@ def test_a_total_that_fails_costs_only_its_own_items():
 
 
 def test_bad_input_is_named():
-    y, model = shops(totals=True), ReconcilingStabilizer(LAST, MEAN, strength=1.0)
+    y, model = shops(totals=True), ReconcilingStabilizer(LAST, MEAN)
     wrong = y.copy()
     wrong.loc[("shop 1", T, 4)] += 2
     with pytest.raises(
@@ -370,24 +356,12 @@ def test_bad_input_is_named():
     with pytest.raises(ValueError, match="end after their total"):
         model.fit(y.drop((T, T, 23)), fh=FH)
     with pytest.raises(ValueError, match=r"one of \['shop'\], not 'region'"):
-        ReconcilingStabilizer(LAST, level="region", strength=1.0).fit(y, fh=FH)
+        ReconcilingStabilizer(LAST, level="region").fit(y, fh=FH)
     with pytest.raises(
         TypeError, match="aggregate_forecaster must be an sktime forecaster"
     ):
-        ReconcilingStabilizer(LAST, "mean", strength=1.0)
+        ReconcilingStabilizer(LAST, "mean")
     with pytest.warns(StabilityWarning, match="no two items share a total"):
         assert model.fit(pd.Series([1.0, 5.0]), fh=1).predict().tolist() == [5]
     with pytest.warns(StabilityWarning, match="too few"):
         assert model.set_params(strength="auto").fit(until(y, 2), fh=FH).strength_ == 0
-
-
-def test_by_default_a_total_that_does_harm_is_not_used_and_it_says_so():
-    # The items are steady, and their first sale keeps the total's mean far too high.
-    values = np.tile(np.r_[90.0, np.full(29, 5.0)], 2)
-    y = pd.DataFrame({"y": values}, pd.MultiIndex.from_product([["a", "b"], range(30)]))
-    model = ReconcilingStabilizer(LAST, Window(40))
-    with pytest.warns(StabilityWarning, match="none that is likely to help"):
-        assert model.fit(y, fh=FH).predict()["y"].tolist() == [5] * 6
-    with pytest.warns(StabilityWarning, match="none that is likely to help"):
-        assert set(backtest({"m": model}, y, CV).to_frame()["m"]) == {5}
-    assert (model.set_params(strength=1).fit(y, fh=FH).predict()["y"] > 7).all()
