@@ -59,9 +59,9 @@ class Spline:
 
     @staticmethod
     def distribution(values: Floats, index: pd.Index, columns: pd.Index) -> Any:
-        from sktime_stability.forecasting._spline import SplineDistribution, pack
+        from sktime_stability.forecasting._spline import SplineDistribution
 
-        return SplineDistribution(pack(values[:, None]), index, columns)
+        return SplineDistribution(values[:, None], index, columns)
 
 
 HEADS: dict[str, Any] = {

@@ -6,18 +6,10 @@ skpro's own Histogram rounds quantiles to four decimals, and loops over the fore
 from typing import Any
 
 import numpy as np
-from skbase.utils.deep_equals import deep_equals
 from skpro.distributions.base import BaseDistribution
 
 from sktime_stability._kernels import splines
 from sktime_stability._kernels.arrays import Floats
-
-
-def pack(knots: Floats) -> np.ndarray:
-    """Make the last axis one record."""
-    records = np.empty(knots.shape[:-1], [("knots", float, knots.shape[-1:])])
-    records["knots"] = knots
-    return records
 
 
 class SplineDistribution(BaseDistribution):
@@ -25,8 +17,8 @@ class SplineDistribution(BaseDistribution):
 
     Parameters
     ----------
-    functions : array of shape (rows, columns), or () for one distribution
-        From `pack`. skpro subsets only parameters with one entry for each distribution.
+    knots : array of shape (rows, columns, 29), or (29,) for one distribution
+        The quantiles at fixed levels from 0 to 1.
     index, columns : pandas.Index
         The labels of the rows and columns, unless there is one distribution.
     """
@@ -38,21 +30,16 @@ class SplineDistribution(BaseDistribution):
         "broadcast_init": "off",
     }
 
-    def __init__(self, functions: Any, index: Any = None, columns: Any = None) -> None:
-        self.functions = functions
+    def __init__(self, knots: Floats, index: Any = None, columns: Any = None) -> None:
+        self.knots = knots
         super().__init__(index=index, columns=columns)
 
-    @property
-    def knots(self) -> Floats:
-        """The quantiles at fixed levels from 0 to 1, along the last axis."""
-        return self.functions["knots"]
-
-    def __eq__(self, other: object) -> bool:
-        # skbase cannot compare arrays of records.
-        return isinstance(other, SplineDistribution) and deep_equals(
-            [self.knots, self.index, self.columns],
-            [other.knots, other.index, other.columns],
-        )
+    def _subset_params(
+        self, rowidx: Any, colidx: Any, coerce_scalar: bool = False
+    ) -> dict[str, Floats]:
+        rows, columns = (slice(None) if i is None else i for i in (rowidx, colidx))
+        knots = self.knots[rows]
+        return {"knots": knots[columns] if coerce_scalar else knots[:, columns]}
 
     def _mean(self) -> Floats:
         return splines.mean(self.knots)
