@@ -1,9 +1,43 @@
 """Periods that a history leaves out, as exports of sales do with their zeros."""
 
 import numpy as np
+import pandas as pd
 
 from sktime_stability._kernels import runs
+from sktime_stability._kernels.arrays import Ints
 from sktime_stability.vintages._basis import Basis
+from sktime_stability.vintages._panel import Panel
+
+# A few absent rows are more likely lost than left out, and change little.
+MOST_SKIPS = 0.02
+# Months, and days when the clocks change, differ in length by less than this.
+UNEVEN = 1.5
+
+
+def check_has_zeros(history: Panel, targets: Ints) -> None:
+    """Refuse a history that has no 0 at all, but often skips dates that are in use."""
+    if (history.values == 0).any():
+        return
+    gaps, is_step = np.diff(history.time), np.ones(len(history.time) + 1, dtype=bool)
+    is_step[history.starts] = False
+    is_step = is_step[1:-1]
+    if not is_step.any() or gaps[is_step].max() <= UNEVEN * gaps[is_step].min():
+        return
+    rows = np.flatnonzero(is_step)
+    series = runs.run_of(rows, history.starts)
+    starts = runs.starts_where(series[1:] != series[:-1])
+    shortest = runs.spread(np.minimum.reduceat(gaps[rows], starts[:-1]), starts)
+    long = rows[gaps[rows] > UNEVEN * shortest]
+    dates = np.unique(np.concatenate([pd.unique(history.time), pd.unique(targets)]))
+    before, after = np.searchsorted(dates, history.time[[long, long + 1]])
+    skips = long[after > before + 1]
+    if len(skips) > MOST_SKIPS * len(rows):
+        raise ValueError(
+            f"The history has no 0, and skips periods, as after {history.describe(skips[0])}. "
+            "If it leaves out the periods without sales, errors and scales would be wrong. "
+            "Give each period a row: with 0 if nothing was sold, and with NaN or an empty "
+            "cell if it is unknown."
+        )
 
 
 def check_no_absent_periods(basis: Basis) -> None:

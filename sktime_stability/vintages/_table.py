@@ -13,6 +13,7 @@ from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.quantiles import Quantiles
 from sktime_stability.vintages import _columns as columns
+from sktime_stability.vintages._absent import check_has_zeros
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._clock import Clock
 from sktime_stability.vintages._panel import Panel, name_series
@@ -103,6 +104,7 @@ def read(
     if history is not None:
         past = _read_history(history, form).check_finite("The history")
         past = past.on(basis.keys, basis.clock, "The history")
+        check_has_zeros(past, basis.layout.target)
         basis = replace(basis, history=with_total_histories(past))
         if len(stale := basis.without_recent_history()):
             warn(

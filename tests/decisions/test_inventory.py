@@ -191,11 +191,13 @@ def test_a_stray_origin_is_refused_before_memory_is_taken():
 
 
 def without_zero_rows(demand):
-    """Item a has that demand, and b sells throughout."""
+    """Item a has that demand, and only b has a row for every period."""
     table = table_of({o: {o + 1: 4.0} for o in range(1, 6)})
     table = pd.concat([table, table.assign(unique_id="b")])
-    sales = pd.concat([history_of(demand), history_of([5] * 6).assign(unique_id="b")])
-    return table, sales[sales["y"] != 0]
+    sales = pd.concat(
+        [history_of(demand), history_of([0] + [5] * 5).assign(unique_id="b")]
+    )
+    return table, sales[(sales["y"] != 0) | (sales["unique_id"] == "b")]
 
 
 @pytest.mark.parametrize(
