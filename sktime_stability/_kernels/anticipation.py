@@ -1,8 +1,7 @@
 """The part of a forecast's coming revisions that its history gives away."""
 
-from typing import NamedTuple
-
 import numpy as np
+from scipy import sparse
 
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
@@ -16,13 +15,6 @@ N_PASSES = 3
 N_FOLDS = 4
 
 
-class Clues(NamedTuple):
-    """Each row's `gaps` to six plain forecasts, and each vintage's three `traits`."""
-
-    gaps: Floats
-    traits: Floats
-
-
 def clues(
     history: Floats,
     low: Ints,
@@ -32,11 +24,13 @@ def clues(
     step: Ints,
     forecast: Floats,
     sp: int,
-) -> Clues:
-    """The clues of vintages that saw ``history[low:high]``. What is unknown is 0."""
+) -> tuple[Floats, Floats]:
+    """Each row's gaps to six plain forecasts, and each vintage's three traits.
+
+    A vintage saw ``history[low:high]``. Its scale is above 0, or NaN. What is unknown is 0.
+    """
     cycle = sp * -(-SHORTEST_CYCLE // sp)
     gaps, traits = np.empty((len(step), 6)), np.empty((len(low), 3))
-    scale = np.where(scale > 0, scale, np.nan)
     for own, rows, inner in runs.blocks(starts):
         places = high[own, None] + np.arange(-3 * cycle, 0)
         past = np.where(
@@ -47,7 +41,7 @@ def clues(
         gaps[rows] = np.tanh(found / (LARGEST_GAP * scale[own][vintage, None]))
         traits[own] = _traits(past, scale[own])
     gaps[np.isnan(gaps)], traits[np.isnan(traits)] = 0.0, 0.0
-    return Clues(gaps, traits)
+    return gaps, traits
 
 
 def _mean(values: Floats, axis: int = 1) -> Floats:
@@ -83,10 +77,31 @@ def _traits(past: Floats, scale: Floats) -> Floats:
     return traits
 
 
-def expected(found: Clues, coefs: Floats, starts: Ints) -> Floats:
-    """The scaled revision to expect from one origin. `coefs` is one set, or one a vintage."""
-    of_gap = (coefs @ found.traits[..., None])[..., 0]
-    return np.einsum("ij,ij->i", found.gaps, runs.spread(of_gap, starts))
+def terms(gaps: Floats, traits: Floats, count: Ints) -> Floats:
+    """The regressors of rows with `count` revisions to come: each gap times each trait."""
+    products = (gaps * np.sqrt(count[:, None]))[..., None] * traits[:, None]
+    return products.reshape(len(gaps), -1)
+
+
+def expected(
+    gaps: Floats, traits: Floats, starts: Ints, count: Ints, coefs: Floats
+) -> Floats:
+    """`terms` times `coefs`, one table or one a vintage, without the memory for the terms."""
+    of_gap = runs.spread((coefs @ traits[..., None])[..., 0], starts)
+    return np.einsum("ij,ij->i", gaps, of_gap) * np.sqrt(count)
+
+
+def beyond_the_rest(values: Floats, slot: Ints) -> Floats:
+    """Rows less the mean of their slot, which is all series at one origin and target.
+
+    What series share, such as a season, is one observation however many they are, and
+    a dozen origins cannot tell whether it will last.
+    """
+    shape = slot.max(initial=0) + 1, len(slot)
+    marks = sparse.csc_array(
+        (np.ones(len(slot)), slot, np.arange(len(slot) + 1)), shape
+    )
+    return values - ((marks @ values)[slot].T / np.bincount(slot)[slot]).T
 
 
 def fit(terms: Floats, revision: Floats, weight: Floats, fold: Ints) -> Floats:

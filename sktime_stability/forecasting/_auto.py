@@ -97,6 +97,10 @@ class AutoStabilizer(BaseInterpolator, BaseLearningStabilizer):
     def __post_init__(self) -> None:
         check_number("max_accuracy_loss", self.max_accuracy_loss, 0)
         check_count("sp", self.sp)
+        if self.anticipate not in (True, False):
+            raise ValueError(
+                f"anticipate must be True or False, not {self.anticipate!r}."
+            )
         super().__post_init__()
 
     def take_apart(

@@ -1,6 +1,7 @@
 """Moving a forecast toward what the model's later vintages will say."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +30,8 @@ class Anticipation:
 
     def shift(self, points: Floats, basis: Basis, vintages: Ints) -> Floats:
         """The sum of the revisions to expect, for each row of these vintages."""
-        found, starts, step = _clues(points, basis, vintages, self.sp)
-        unit = runs.spread(basis.scale(1)[vintages], starts)
-        reach = _reach(self.to_come, step)
-        return np.nan_to_num(
-            anticipation.expected(found, self.coefs, starts) * reach * unit
+        return _Rows.of(points, basis, vintages, self.sp).shift(
+            self.coefs, self.to_come
         )
 
     def apply(self, values: Floats, basis: Basis) -> Floats:
@@ -44,34 +42,31 @@ class Anticipation:
 
 def learn(points: Floats, basis: Basis, sp: int) -> tuple[Anticipation, Floats] | None:
     """The regression, and each row's shift by one that its own series played no part in."""
-    layout, scale = basis.layout, basis.scale(1)
+    layout = basis.layout
+    every = _Rows.of(points, basis, np.arange(len(layout.series)), sp)
     last, count = anticipation.chains(layout.earlier())
-    unit = layout.per_row(np.where(scale > 0, scale, np.nan))
-    revision = (points[last] - points) / unit
+    revision = (points[last] - points) / every.unit
     rows = np.flatnonzero((count > 0) & np.isfinite(revision))
     if len(rows) == 0:
         return None
-    found, starts, step = _clues(points, basis, np.arange(len(scale)), sp)
-    to_come = np.zeros(step.max() + 2, dtype=np.int64)
-    np.maximum.at(to_come, step, count)
+    to_come = np.zeros(every.step.max() + 2, dtype=np.int64)
+    np.maximum.at(to_come, every.step, count)
 
     if len(rows) > MOST_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
-    vintage = runs.run_of(rows, starts)
-    gaps = found.gaps[rows] * np.sqrt(count[rows, None])
-    terms = (gaps[..., None] * found.traits[vintage, None]).reshape(len(rows), -1)
+    vintage = runs.run_of(rows, layout.starts)
+    terms = anticipation.terms(every.gaps[rows], every.traits[vintage], count[rows])
     # As MASE does, count each series in its seasonal scale.
     with np.errstate(divide="ignore", invalid="ignore"):
-        weight = np.nan_to_num(
-            np.minimum(scale / basis.scale(sp), LARGEST_WEIGHT), nan=1.0
-        )
+        weight = np.minimum(basis.scale(1) / basis.scale(sp), LARGEST_WEIGHT)
     fold = runs.run_ids(layout.series_starts) % anticipation.N_FOLDS
-    coefs = anticipation.fit(terms, revision[rows], weight[vintage], fold[vintage])
-    coefs = coefs.reshape(len(coefs), gaps.shape[1], -1)
-    shift = (
-        anticipation.expected(found, coefs[fold], starts) * _reach(to_come, step) * unit
-    )
-    return Anticipation(coefs[-1], to_come, sp), np.nan_to_num(shift)
+    coefs = anticipation.fit(
+        anticipation.beyond_the_rest(terms, every.slot[rows]),
+        anticipation.beyond_the_rest(revision[rows], every.slot[rows]),
+        np.nan_to_num(weight[vintage], nan=1.0),
+        fold[vintage],
+    ).reshape(-1, every.gaps.shape[1], every.traits.shape[1])
+    return Anticipation(coefs[-1], to_come, sp), every.shift(coefs[fold], to_come)
 
 
 def toward(old: Anticipation | None, new: Anticipation | None) -> Anticipation | None:
@@ -92,21 +87,43 @@ def shifted(values: Floats, basis: Basis, shift: Floats) -> Floats:
     """Forecasts and their quantiles, moved but not across 0. Totals that add up still do."""
     points = points_of(values)
     moved: Floats = points + shift
-    moved[np.sign(moved) != np.sign(points)] *= 0.0
+    moved[np.sign(moved) * np.sign(points) < 0] = 0.0
     if basis.totals is not None:
         moved = basis.totals.coherent(points).add_up(moved)
     return moved if values.ndim == 1 else floored(around(moved, values), values)
 
 
-def _reach(to_come: Ints, step: Ints) -> Floats:
-    return np.sqrt(to_come.take(step, mode="clip"))
+class _Rows(NamedTuple):
+    """The rows of some vintages, with their clues. `unit` is NaN where none can be shifted."""
 
+    gaps: Floats
+    traits: Floats
+    starts: Ints
+    step: Ints
+    slot: Ints
+    unit: Floats
 
-def _clues(
-    points: Floats, basis: Basis, vintages: Ints, sp: int
-) -> tuple[anticipation.Clues, Ints, Ints]:
-    first, end = basis.layout.starts[vintages], basis.layout.starts[vintages + 1]
-    rows, starts = runs.ranges(first, end), runs.starts_of(end - first)
-    (history, low, high), step = basis.known, basis.horizon[rows]
-    seen = history.values[:, 0], low[vintages], high[vintages], basis.scale(1)[vintages]
-    return anticipation.clues(*seen, starts, step, points[rows], sp), starts, step
+    @classmethod
+    def of(cls, points: Floats, basis: Basis, vintages: Ints, sp: int) -> "_Rows":
+        layout, (history, low, high) = basis.layout, basis.known
+        first, end = layout.starts[vintages], layout.starts[vintages + 1]
+        rows, starts = runs.ranges(first, end), runs.starts_of(end - first)
+        step, points, scale = (
+            basis.horizon[rows],
+            points[rows],
+            basis.scale(1)[vintages],
+        )
+        scale = np.where(scale > 0, scale, np.nan)
+        seen = history.values[:, 0], low[vintages], high[vintages], scale
+        gaps, traits = anticipation.clues(*seen, starts, step, points, sp)
+        unit = np.where(np.abs(points) > 0, runs.spread(scale, starts), np.nan)
+        return cls(gaps, traits, starts, step, layout.slot[rows], unit)
+
+    def shift(self, coefs: Floats, to_come: Ints) -> Floats:
+        count = to_come.take(self.step, mode="clip")
+        expected = anticipation.expected(
+            self.gaps, self.traits, self.starts, count, coefs
+        )
+        rows, shift = ~np.isnan(self.unit), np.zeros(len(count))
+        shift[rows] = anticipation.beyond_the_rest(expected[rows], self.slot[rows])
+        return shift * np.nan_to_num(self.unit)

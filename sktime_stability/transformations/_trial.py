@@ -57,7 +57,7 @@ class Trial:
         )
 
     def widen(self, weight: float, band: float, budget: float) -> float | None:
-        """How much wider the band can be within the budget, or None if it is too wide."""
+        """What the budget lets the band grow by, or None if it is already overspent."""
         aim, counts = HEADROOM * budget, self.judge.counts
 
         def totals_at(_: float, extra: float) -> Floats:

@@ -20,6 +20,8 @@ from sktime_stability.vintages._basis import Basis
 
 # Anticipation must remove this much more of the model's MASC to be worth having.
 LEAST_LEAD = 0.01
+# It may move the total this much. Shifts that stop at 0 raise that of very sparse demand.
+MOST_BIAS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,8 @@ class Tuner:
         if trial is None or not trial.judge.usable.any():
             if before is None:
                 warn(
-                    "AutoStabilizer has nothing to tune on, and changes nothing until it "
-                    "has. It needs a horizon that reaches further than step, and varying series "
+                    "AutoStabilizer has nothing to tune on at its earliest origin, and changes "
+                    "nothing until it has. It needs a horizon that reaches further than step, and varying series "
                     "that the model can forecast from max(fh) + step periods before their end."
                 )
             return before or Tuned()
@@ -100,10 +102,16 @@ def _anticipating(
     """Anticipation with the widest band that it pays for, if that is clearly calmer."""
     if (found := _anticipation.learn(plain.values, plain.basis, sp)) is None:
         return None
-    trial = plain.starting_from(shifted(plain.values, plain.basis, found[1]))
+    learned, shift = found
+    moved = shifted(plain.values, plain.basis, shift)
+    if abs(np.nansum(moved - plain.values)) > MOST_BIAS * np.nansum(
+        np.abs(plain.values)
+    ):
+        return None
+    trial = plain.starting_from(moved)
     if (extra := trial.widen(weight, band, budget)) is None:
         return None
     lead = trial.effect(weight, band + extra).gain - plain.effect(weight, band).gain
     if lead[0] < LEAST_LEAD:
         return None
-    return replace(found[0], extra_band=extra)
+    return replace(learned, extra_band=extra)

@@ -10,7 +10,6 @@ from sktime.datatypes import convert_to
 from sktime_stability._checks import some
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
-from sktime_stability._kernels.scales import naive_scale
 from sktime_stability.vintages._clock import Clock, read_times
 from sktime_stability.vintages._sorting import first_repeat, number_series, sort_rows
 
@@ -204,11 +203,6 @@ class Panel:
         starts = np.searchsorted(series[kept], np.arange(len(self.keys) + 1))
         values = np.concatenate([own, other.values])[order[kept]]
         return replace(self, starts=starts, time=time[kept], values=values)
-
-    def one_step_scale(self) -> Floats:
-        """Mean absolute one-step change of each series and variable."""
-        low, high = self.starts[:-1], self.starts[1:]
-        return np.column_stack([naive_scale(x, low, high, 1, 1) for x in self.values.T])
 
     def index(self, names: Any) -> pd.Index:
         """The rows as a pandas index, with these level names."""

@@ -63,6 +63,43 @@ def test_it_is_not_used_without_good_reason(case):
     assert AutoStabilizer(Window(1)).fit(y, fh=FH).anticipation_ is None
 
 
+def lumpy_or_seasonal(kind):
+    rng, y = np.random.default_rng(0), trending(40, 104)
+    if kind == "lumpy":
+        values = (rng.random((40, 104)) < 0.3) * rng.lognormal(2, 1, (40, 104)).round()
+    else:
+        season = 1 + 0.5 * np.sin(np.arange(104) * 2 * np.pi / 52)
+        values = rng.poisson(rng.lognormal(3, 0.5, (40, 1)) * season)
+    return y.assign(y=values.ravel().astype(float))
+
+
+@pytest.mark.parametrize("kind", ["lumpy", "shared season"])
+def test_what_all_series_share_neither_biases_it_nor_breaks_the_budget(kind):
+    cv = ExpandingGreedySplitter(test_size=6, folds=13, step_length=1)
+    models = {"raw": Window(4), "auto": AutoStabilizer(Window(4))}
+    vintages = backtest(models, lumpy_or_seasonal(kind), cv)
+    error, table = vintages.score(METRICS)["error"], vintages.to_frame()
+    assert error["auto"] < 1.03 * error["raw"]
+    assert table["auto"].sum() == pytest.approx(table["raw"].sum(), rel=0.1)
+
+
+@pytest.mark.parametrize(("most_bias", "is_used"), [(None, False), (1.0, True)])
+def test_it_is_not_used_where_it_would_raise_the_total(most_bias, is_used, monkeypatch):
+    if most_bias:
+        monkeypatch.setattr(
+            "sktime_stability.transformations._tuner.MOST_BIAS", most_bias
+        )
+    rng, y = np.random.default_rng(0), trending(300, 104)
+    y["y"] = (rng.random(len(y)) < 0.03) * rng.lognormal(2, 1, len(y)).round()
+    model = AutoStabilizer(Window(4)).fit(y, fh=range(1, 7))
+    assert (model.anticipation_ is not None) == is_used
+
+
+def test_anticipate_must_be_true_or_false():
+    with pytest.raises(ValueError, match="anticipate must be True or False"):
+        auto(anticipate="no")
+
+
 def with_totals(y):
     shops = {"north": y.iloc[: len(y) // 2], "south": y.iloc[len(y) // 2 :]}
     return Aggregator().fit_transform(pd.concat(shops, names=["shop"]))
@@ -135,10 +172,10 @@ def test_nothing_after_the_origin_is_used():
 
 
 def test_falling_demand_stops_at_zero_and_a_dead_item_stays_there():
-    y = trending(start=42.0, slopes=(-1, -0.5)).clip(lower=0)
+    y = trending(60, start=36.0).clip(lower=0)
     table = backtest({"auto": auto(), "raw": MODEL}, y, CV).to_frame()
     first = table[table["cutoff"] == table["cutoff"].min()]
-    assert table["auto"].min() == 0
+    assert not np.signbit(table["auto"]).any()
     assert ((first["auto"] == 0) & (first["raw"] > 0)).any()
     assert (first["auto"][first["raw"] == 0] == 0).all()
 

@@ -51,8 +51,8 @@ def test_clues_follow_a_plain_loop_on_short_and_gappy_histories(sp, cycle):
         own = row // 4
         seen = history[low[own] : high[own]]
         gaps, traits = slow_clues(seen, scale[own], step[row], forecast[row], sp, cycle)
-        np.testing.assert_allclose(found.gaps[row], gaps, atol=1e-12)
-        np.testing.assert_allclose(found.traits[own], traits, atol=1e-12)
+        np.testing.assert_allclose(found[0][row], gaps, atol=1e-12)
+        np.testing.assert_allclose(found[1][own], traits, atol=1e-12)
 
 
 def test_chains_lead_to_each_targets_last_forecast():
@@ -83,3 +83,19 @@ def test_a_folds_coefficients_come_from_the_other_folds():
     # Means, which the ridge divides by 1.1.
     expected = np.array([0.2 / 3, 0.2 / 3, 0, 0.2 / 3, 0.2 / 4]) / 1.1
     np.testing.assert_allclose(coefs[:, 0], expected, atol=1e-12)
+
+
+def test_the_expected_revision_is_the_terms_times_the_coefficients():
+    rng = np.random.default_rng(0)
+    gaps, traits, coefs = (rng.normal(size=s) for s in [(5, 6), (2, 3), (6, 3)])
+    count = np.array([0, 1, 4, 0, 1])
+    terms = anticipation.terms(gaps, traits[[0, 0, 0, 1, 1]], count)
+    assert terms[2, 4] == pytest.approx(2 * gaps[2, 1] * traits[0, 1])
+    found = anticipation.expected(gaps, traits, np.array([0, 3, 5]), count, coefs)
+    np.testing.assert_allclose(found, terms @ coefs.ravel())
+
+
+def test_each_slots_mean_is_taken_out():
+    found = anticipation.beyond_the_rest(np.array([1.0, 7, 3]), np.array([4, 0, 4]))
+    assert found.tolist() == [-1, 0, 1]
+    assert len(anticipation.beyond_the_rest(np.empty(0), np.empty(0, dtype=int))) == 0
