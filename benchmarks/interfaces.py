@@ -1,119 +1,137 @@
-"""Each stabilizer through each interface, against its base model through the same one."""
+"""Every public feature through each interface, each against a yardstick from the same run."""
 
-import subprocess
-import sys
+import gc
+import re
 import tempfile
 import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from sktime.forecasting.model_evaluation import evaluate
-from sktime.split import ExpandingGreedySplitter
-from statsforecast.models import SimpleExponentialSmoothingOptimized, WindowAverage
 
-import sktime_stability as st
-from benchmarks.measuring import measure
-from sktime_stability import transformations as tr
-from sktime_stability.datasets import make_sparse_demand
-from sktime_stability.performance_metrics import (
-    MeanAbsoluteScaledChange,
-    WeightedMeanAbsolutePercentageError,
+from benchmarks import (
+    interfaces_files,
+    interfaces_forecasters,
+    interfaces_metrics,
+    interfaces_stored,
 )
+from benchmarks.interfaces_jobs import Family, Work, World
+from benchmarks.weekly import on_cpu
+from sktime_stability import combination
 
-FH = [1, 2, 3, 4]
-CV = ExpandingGreedySplitter(test_size=4, folds=6, step_length=1)
-METRICS = [WeightedMeanAbsolutePercentageError(), MeanAbsoluteScaledChange()]
-BASE = st.StatsForecastPanel(SimpleExponentialSmoothingOptimized())
-OTHER = st.StatsForecastPanel(WindowAverage(7))
-# With each, the stored forecasts' counterpart, if it has one.
-FEATURES: dict[str, tuple[Any, Any]] = {
-    "The base model": (BASE, None),
-    "`OriginInterpolator`": (
-        st.OriginInterpolator(BASE, dead_band=0.2),
-        tr.VintageInterpolator(dead_band=0.2),
-    ),
-    "`AutoStabilizer`": (st.AutoStabilizer(BASE), None),
-    "`StableEnsemble` of two": (
-        st.StableEnsemble({"a": BASE, "b": OTHER}),
-        tr.VintageEnsemble(),
-    ),
-    "`ReconcilingStabilizer`": (
-        st.ReconcilingStabilizer(BASE, OTHER),
-        tr.VintageReconciler(),
-    ),
-    "`BacktestIntervals`": (st.BacktestIntervals(BASE), None),
-    "`StableLinearForecaster`": (st.StableLinearForecaster(sp=7), None),
+FAMILIES = [
+    *interfaces_forecasters.FAMILIES,
+    *interfaces_metrics.FAMILIES,
+    *interfaces_stored.FAMILIES,
+    *interfaces_files.FAMILIES,
+]
+_API = Path(__file__).parents[1] / "docs" / "api.rst"
+_WITHOUT_A_JOB = {
+    # Ways in, which are timed with each forecaster and metric.
+    *("backtest", "TrackOrigins"),
+    # Results, options and look-ups, whose cost does not depend on the data.
+    *("ParetoSelection", "RankComparison", "Replicability", "Stabilized"),
+    *("Spelling", "StabilityWarning", "all_estimators"),
+    # Fixed data, which another package reads.
+    *("load_m3", "load_tourism"),
+    # Timed by `python -m benchmarks combiners`.
+    *combination.__all__,
 }
+_MOST_RUNS, _ENOUGH_SECONDS = 3, 0.1
 
 
-def _jobs(model: Any, y: pd.DataFrame) -> dict[str, Callable[[], Any]]:
-    is_last = y.index.get_level_values(-1) == y.index.get_level_values(-1).max()
-    fitted = model.clone()
-
-    def first() -> Any:
-        return fitted.fit(y[~is_last], fh=FH).predict()
-
-    return {
-        "`fit`, `predict`": first,
-        "`update`, `predict`": lambda: fitted.update(y[is_last]).predict(),
-        "`evaluate`": lambda: evaluate(
-            model, st.TrackOrigins(CV), y, scoring=METRICS, error_score="raise"
-        ),
-        "`backtest`, `score`": lambda: st.backtest(model, y, CV).score(METRICS),
-    }
+def untimed(families: Iterable[Family]) -> list[str]:
+    """The names in the API reference that have no job, nor a reason to lack one."""
+    world = World(20, Path())
+    timed = {job.name for family in families for job in family.jobs(world)}
+    listed = re.findall(r"^   (?:\w+\.)?(\w+)$", _API.read_text(), re.MULTILINE)
+    return [name for name in listed if name not in timed | _WITHOUT_A_JOB]
 
 
-def _commands(table: pd.DataFrame, y: pd.DataFrame) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(Path(folder) / "runs.csv", index=False)
-        y.reset_index().to_csv(Path(folder) / "sales.csv", index=False)
-        program = [sys.executable, "-m", "sktime_stability.cli"]
-        files = ["runs.csv", "--history", "sales.csv", "--id-col", "shop", "item"]
-        commands = {
-            "score": [],
-            "report": ["-o", "page.html"],
-            "stabilize": ["--published", "all.csv"],
-        }
-        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
-        return {
-            name: measure(partial(run, [*program, name, *files, *rest])).seconds
-            for name, rest in commands.items()
-        }
+def _seconds(work: Work, fewest_runs: int) -> float:
+    """The least processor time of a few runs."""
+    times: list[float] = []
+    while len(times) < (_MOST_RUNS if sum(times) < _ENOUGH_SECONDS else fewest_runs):
+        run = partial(work.run, work.prepare()) if work.prepare else work.run
+        times.append(on_cpu(run).seconds)
+    return min(times)
+
+
+def timings(families: Iterable[Family]) -> pd.DataFrame:
+    """A row for each job and size."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+
+        @cache
+        def world(n_series: int) -> World:
+            return World(n_series, Path(tempfile.mkdtemp(dir=folder)))
+
+        for family in families:
+            for size, n_series in zip(("small", "large"), family.sizes, strict=True):
+                # The small size comes first, and its first run pays for late imports.
+                seconds = cache(partial(_seconds, fewest_runs=1 + (size == "small")))
+                for job in family.jobs(world(n_series)):
+                    # Otherwise each collection walks all that sktime and torch import.
+                    gc.freeze()
+                    own, other = seconds(job.work), sum(map(seconds, job.yardstick))
+                    label = f"`{job.name}`" + (f", {job.way}" if job.way else "")
+                    rows.append((family.name, label, size, n_series, own, own / other))
+    columns = ["family", "job", "size", "n_series", "seconds", "ratio"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def _print_head(*cells: str) -> None:
+    _print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _cost(row: pd.Series) -> str:
+    return f"{row['seconds']:.2g} s, {row['ratio']:.1f}x"
+
+
+def _print_summary(table: pd.DataFrame) -> None:
+    _print_head(
+        "Family", "Yardstick", "Series", "Median", "Worst, small", "Worst, large"
+    )
+    for family in FAMILIES:
+        own = table[table["family"] == family.name]
+        worst = own.loc[own.groupby("size", sort=False)["ratio"].idxmax()]
+        _print_row(
+            family.name,
+            family.yardstick,
+            " and ".join(f"{n:,}" for n in family.sizes),
+            f"{own['ratio'].median():.1f}x",
+            *(f"{row['job']}: {_cost(row)}" for _, row in worst.iterrows()),
+        )
+
+
+def _print_detail(table: pd.DataFrame) -> None:
+    for name, own in table.groupby("family", sort=False):
+        _print_head(name, *(f"{n:,} series" for n in own["n_series"].unique()))
+        for job, rows in own.groupby("job", sort=False):
+            _print_row(job, *(_cost(row) for _, row in rows.iterrows()))
+        print()
+
+
+def _all_timings() -> pd.DataFrame:
+    if missing := untimed(FAMILIES):
+        raise SystemExit(f"These public names have no job: {', '.join(missing)}.")
+    return timings(FAMILIES)
 
 
 def speed() -> None:
-    """Print seconds for 20 and 2,000 series of 60 periods; in brackets, over the base model's."""
-    warnings.simplefilter("ignore")
-    st.backtest(
-        FEATURES["`AutoStabilizer`"][0], make_sparse_demand(1, 2, 40), CV
-    ).score(METRICS)
-    for n_shops, n_items in ((2, 10), (20, 100)):
-        y = make_sparse_demand(n_shops, n_items, 60, random_state=7)
-        total = y.groupby("ds").sum().assign(shop="__total", item="__total")
-        totals = pd.concat([y, total.reset_index().set_index(y.index.names)])
-        stored = st.backtest({"a": BASE, "b": OTHER}, totals, CV)
-        rows = {}
-        for name, (model, transformer) in FEATURES.items():
-            rows[name] = {
-                way: measure(job).seconds for way, job in _jobs(model, y).items()
-            }
-            if transformer is not None:
-                rows[name]["`Vintages.transform`"] = measure(
-                    partial(stored.transform, transformer)
-                ).seconds
-        seconds = pd.DataFrame(rows).T
-        ratios = (seconds / seconds.iloc[0]).map(
-            lambda r: f" ({r:.1f})" if r == r else ""
-        )
-        cells = seconds.map(lambda s: f"{s:.2g}" if s == s else "") + ratios
-        print(f"| {n_shops * n_items:,} series |", " | ".join(cells.columns), "|")
-        print("|---" * (1 + cells.shape[1]) + "|")
-        for name, row in cells.iterrows():
-            print("|", name, "|", " | ".join(row), "|")
-        print(
-            {k: round(v, 1) for k, v in _commands(stored.to_frame(), y).items()},
-            flush=True,
-        )
+    """Print a row for each family: processor time, and that over the yardstick's."""
+    _print_summary(_all_timings())
+
+
+def detail() -> None:
+    """Print every job, and then the summary."""
+    table = _all_timings()
+    _print_detail(table)
+    _print_summary(table)
