@@ -46,6 +46,13 @@ def check_count(name: str, value: Any, low: int = 1) -> None:
         )
 
 
+def check_interpolation(weight: float, method: str, dead_band: float = 0.0) -> None:
+    """Check the settings that all interpolators share."""
+    check_number("weight", weight, 0, 1)
+    check_choice("method", method, ["full", "partial"])
+    check_number("dead_band", dead_band, 0)
+
+
 def require(packages: str, needed_by: str) -> None:
     """Require optional packages, such as "a b[extra]", naming the command that installs them."""
     missing = [p for p in packages.split() if find_spec(p.partition("[")[0]) is None]

@@ -7,11 +7,10 @@ from sktime.forecasting.base import BaseForecaster
 from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import PolynomialTrendForecaster
 
-from sktime_stability._checks import check_count
+from sktime_stability._checks import check_count, check_interpolation
 from sktime_stability.evaluation import _models
 from sktime_stability.forecasting._blending import BaseInterpolator
 from sktime_stability.transformations import VintageInterpolator
-from sktime_stability.transformations._base import check_interpolation
 from sktime_stability.vintages._panel import LONE_SERIES
 
 

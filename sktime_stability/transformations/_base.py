@@ -7,18 +7,10 @@ import numpy as np
 import pandas as pd
 from sktime.transformations.base import BaseTransformer
 
-from sktime_stability._checks import check_choice, check_number
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._panel import PANDAS_MTYPES
-
-
-def check_interpolation(weight: float, method: str, dead_band: float = 0.0) -> None:
-    """Check the settings that all interpolators share."""
-    check_number("weight", weight, 0, 1)
-    check_choice("method", method, ["full", "partial"])
-    check_number("dead_band", dead_band, 0)
 
 
 def unsorted(values: Floats, order: Ints | None, like: pd.DataFrame) -> pd.DataFrame:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sktime_stability._checks import check_interpolation
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability._kernels.interpolation import interpolate, links
 from sktime_stability.transformations._base import (
     BaseVintageTransformer,
-    check_interpolation,
     unsorted,
 )
 from sktime_stability.vintages._basis import Basis

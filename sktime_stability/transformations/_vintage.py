@@ -5,13 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from sktime_stability._checks import warn
+from sktime_stability._checks import check_interpolation, warn
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.interpolation import band_width
-from sktime_stability.transformations._base import (
-    BaseVintageTransformer,
-    check_interpolation,
-)
+from sktime_stability.transformations._base import BaseVintageTransformer
 from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._frames import revise_frame
 from sktime_stability.vintages._basis import Basis
