@@ -9,13 +9,12 @@ from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.interpolation import band_width
 from sktime_stability.evaluation import ParetoSelection, pareto_select
 from sktime_stability.report._movement import totals
-from sktime_stability.report._study import NEWS, Study
+from sktime_stability.report._study import Study, news_of
 from sktime_stability.transformations import VintageInterpolator
-from sktime_stability.transformations._calming import calm
 from sktime_stability.transformations._learning import Evidence
 from sktime_stability.transformations._trial import Trial
 from sktime_stability.vintages import Vintages
-from sktime_stability.vintages._basis import Basis
+from sktime_stability.weekly._news import calm_but_news
 
 
 class Estimate(NamedTuple):
@@ -56,22 +55,11 @@ class _WeeklyTrial(Trial):
         super().__init__(
             Evidence({model: evidence.forecasts[model]}, evidence.basis), study.sp
         )
-        self._news, self._has_band = evidence.forecasts.get(NEWS), study.is_scaled
+        self._news, self._has_band = news_of(evidence, model), study.is_scaled
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
         band = dead_band * self._has_band * self._unit_band
-        return _as_published(self._start, self.basis, self._news, weight, band)
-
-
-def _as_published(
-    values: Floats,
-    basis: Basis,
-    news: Floats | None,
-    weight: float,
-    band: Floats | float,
-) -> Floats:
-    held = 1.0 if news is None else 1 - news
-    return calm(values, basis, weight * held, True, band * held)
+        return calm_but_news(self._start, self.basis, self._news, weight, True, band)
 
 
 def calmed(study: Study, model: str, weight: float, dead_band: float) -> Vintages:
@@ -80,7 +68,8 @@ def calmed(study: Study, model: str, weight: float, dead_band: float) -> Vintage
     band: Floats | float = 0.0
     if dead_band:
         band = basis.layout.per_row(band_width(dead_band, basis.scale(1)))
-    values = _as_published(forecasts[model], basis, forecasts.get(NEWS), weight, band)
+    news = news_of(study.whole, model)
+    values = calm_but_news(forecasts[model], basis, news, weight, True, band)
     return Vintages(basis, {model: values})
 
 

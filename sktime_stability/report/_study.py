@@ -1,6 +1,7 @@
 """What a table lets the report measure, and its split into earlier and later origins."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,9 +22,8 @@ from sktime_stability.transformations._learning import Evidence, gather
 from sktime_stability.vintages import Vintages
 from sktime_stability.vintages._basis import Basis
 from sktime_stability.vintages._container import unpack, unpack_form
-from sktime_stability.weekly._news import read_news, with_items
+from sktime_stability.weekly._news import passing, read_news
 
-NEWS = "__news"
 EARLIER_SHARE = 0.6
 # On each side of the split, of origins that revise an earlier one and have actuals.
 FEWEST_ORIGINS = 2
@@ -68,7 +68,7 @@ class Study:
     vintages: Vintages
     asked_sp: int
     n_totals: int = 0
-    news: Mask | None = None
+    news: Mapping[str, Mask] = field(default_factory=dict)
 
     @classmethod
     def of(cls, vintages: Vintages, sp: int, news_col: str = "news") -> "Study":
@@ -79,7 +79,7 @@ class Study:
             return cls(vintages, sp, 0, news)
         n_totals = int((basis.layout.is_last & ~is_item).sum())
         items, rows = basis.take(np.flatnonzero(is_item))
-        news = None if news is None else news[rows]
+        news = {model: own[rows] for model, own in news.items()}
         return cls(_on(vintages, items, rows), sp, n_totals, news)
 
     @property
@@ -122,10 +122,16 @@ class Study:
         distinct = self.basis.clock.decode(np.unique(origins))
         return Runs(len(distinct), distinct[0], distinct[-1])
 
+    @property
+    def n_news(self) -> int:
+        return int(np.any(list(self.news.values()), axis=0).sum())
+
     @cached_property
     def whole(self) -> Evidence:
-        """All forecasts. Any news is one more column, so that it follows their rows."""
-        news = {} if self.news is None else {NEWS: self.news.astype(float)}
+        """All forecasts. Each model's news is one more column, so that it follows their rows."""
+        news = {
+            _news_column(name): own.astype(float) for name, own in self.news.items()
+        }
         return Evidence({**unpack(self.vintages)[0], **news}, self.basis)
 
     @cached_property
@@ -180,18 +186,25 @@ class Study:
         return Split(earlier, Evidence(forecasts, later), now, *runs)
 
 
-def _flagged(vintages: Vintages, news_col: str) -> Mask | None:
-    """The rows that the weekly step would let through, or None if there are none."""
+def _flagged(vintages: Vintages, news_col: str) -> dict[str, Mask]:
+    """Each model's rows that the weekly step would let through, if any are flagged."""
     if (others := unpack_form(vintages).others) is None:
-        return None
-    news = read_news(nw.from_native(others, eager_only=True), news_col)
-    if not news.any():
-        return None
+        return {}
+    flagged = read_news(nw.from_native(others, eager_only=True), news_col)
+    if not flagged.any():
+        return {}
     forecasts, basis = unpack(vintages)
-    if basis.totals is not None:
-        for values in forecasts.values():
-            news = with_items(news, basis.totals.coherent(values))
-    return news
+    return {model: passing(flagged, x, basis) for model, x in forecasts.items()}
+
+
+def _news_column(model: str) -> str:
+    return f"__news {model}"
+
+
+def news_of(evidence: Evidence, model: str) -> Mask | None:
+    """A model's news among rows that come from `Study.whole`."""
+    column = evidence.forecasts.get(_news_column(model))
+    return None if column is None else column > 0
 
 
 def _on(vintages: Vintages, basis: Basis, rows: Ints) -> Vintages:

@@ -1,6 +1,7 @@
 """Vintages as sktime hierarchical data, so that any transformer applies to them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -38,16 +39,24 @@ def transform(
             "Pass an sktime transformer, such as VintageInterpolator(), not "
             f"{transformer!r}."
         )
+    is_own = isinstance(transformer, Reviser)
+    revise = transformer.revise if is_own else partial(_as_series, transformer)
+    return with_quantiles(revise, forecasts, quantiles, basis)
+
+
+def with_quantiles(
+    revise: Callable[[Mapping[str, Floats], Basis], dict[str, Floats]],
+    forecasts: Mapping[str, Floats],
+    quantiles: Mapping[str, Quantiles],
+    basis: Basis,
+) -> tuple[dict[str, Floats], dict[str, Quantiles]]:
+    """Give `revise` the tables that a `Reviser` takes, and take its own apart again."""
     levels, given = all_levels(quantiles.values()), dict(forecasts)
     for name, own in quantiles.items():
         given[name] = np.column_stack([forecasts[name], own.at(levels)])
-    if isinstance(transformer, Reviser):
-        revised = transformer.revise(given, basis)
-    else:
-        revised = _as_series(transformer, given, basis)
 
     points, spreads = {}, {}
-    for name, values in revised.items():
+    for name, values in revise(given, basis).items():
         old = quantiles.get(name)
         if old is not None and values is given[name]:
             points[name], spreads[name] = forecasts[name], old

@@ -43,7 +43,15 @@ class Arrivals:
         _check_columns(frame, columns, roles, stored)
         keys = [name for name in (*roles.keys, roles.actual) if name in frame.columns]
         numbered = frame[[*keys, *columns]].with_row_index(_ROW).to_native()
-        vintages = as_vintages(numbered, history, roles, [*models, _ROW])
+        vintages = Vintages.from_frame(
+            numbered,
+            history,
+            id_col=roles.ids,
+            origin_col=roles.origin,
+            time_col=roles.target,
+            actual_col=roles.actual,
+            models=[*models, _ROW],
+        )
         forecasts, basis = unpack(vintages)
         values = dict(forecasts)
         for model, quantiles in unpack_quantiles(vintages).items():
@@ -51,19 +59,6 @@ class Arrivals:
         order = values[_ROW].astype(np.int64)
         raw = {name: values[name] for name in frame.columns if name in columns}
         return cls(frame, basis, order, raw, news[order])
-
-
-def as_vintages(table: Any, history: Any, roles: Roles, models: list[str]) -> Vintages:
-    """Read a table whose columns have these roles."""
-    return Vintages.from_frame(
-        table,
-        history,
-        id_col=roles.ids,
-        origin_col=roles.origin,
-        time_col=roles.target,
-        actual_col=roles.actual,
-        models=models,
-    )
 
 
 def with_origin(frame: nw.DataFrame, origin: Any, roles: Roles) -> nw.DataFrame:

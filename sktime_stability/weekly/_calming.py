@@ -1,23 +1,33 @@
 """Interpolation against what was published, with news let through and near steps frozen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sktime_stability._checks import warn
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints, Mask
+from sktime_stability._kernels.interpolation import band_width
 from sktime_stability._kernels.layout import Layout
 from sktime_stability._kernels.quantiles import around, floored
-from sktime_stability.files._roles import Roles, model_of
-from sktime_stability.transformations import VintageInterpolator
+from sktime_stability.files._roles import model_of
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.weekly._arrivals import Arrivals, as_vintages
+from sktime_stability.vintages._quantiles import bound_columns, checked
+from sktime_stability.vintages._transforming import with_quantiles
+from sktime_stability.weekly._arrivals import Arrivals
 from sktime_stability.weekly._matching import Past
-from sktime_stability.weekly._news import with_items
+from sktime_stability.weekly._news import calm_but_news, passing
+
+
+class Settings(NamedTuple):
+    """The arguments of `stabilize` that say how much is held back."""
+
+    weight: float
+    method: str
+    dead_band: float
+    freeze: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +35,14 @@ class Chain:
     """The vintages to calm, each series' after the one that it last published.
 
     `source` is each row's place among the arrivals, or -1 if it is published.
-    `issued` is filled in from origin to origin.
+    `issued` is filled in from origin to origin. `news` is each model's rows that pass.
     """
 
     basis: Basis
     source: Ints
     raw: dict[str, Floats]
     issued: dict[str, Floats]
-    news: Mask
+    news: dict[str, Mask]
 
     @classmethod
     def link(cls, new: Arrivals, past: Past | None, vintages: Ints) -> "Chain":
@@ -70,26 +80,15 @@ class Chain:
             issued[name] = joined(past.issued[name] if past else values, values)
             known = joined(past.raw[name] if past else values, values)
             raw[name] = np.where(np.isnan(known), issued[name], known)
-        news = joined(np.zeros(shift, dtype=bool), new.news)
-        basis = Basis(new.basis.keys, layout, new.basis.clock)
+        history = None if new.basis.history is None else new.basis.known[0]
+        basis = Basis(new.basis.keys, layout, new.basis.clock, history)
+        flagged = joined(np.zeros(shift, dtype=bool), new.news)
+        models = [name for name in raw if name == model_of(name)]
+        news = {model: passing(flagged, raw[model], basis) for model in models}
         return cls(basis, np.maximum(rows - shift, -1), raw, issued, news)
 
-    @property
-    def models(self) -> list[str]:
-        return [name for name in self.raw if name == model_of(name)]
 
-    def bounds(self, model: str) -> list[str]:
-        """The columns of a model's intervals."""
-        return [name for name in self.raw if name != model and model_of(name) == model]
-
-
-def calm(
-    chain: Chain,
-    interpolator: VintageInterpolator,
-    freeze: int,
-    history: Any,
-    roles: Roles,
-) -> Mask:
+def calm(chain: Chain, settings: Settings) -> Mask:
     """Fill in what the chain issues. Returns which rows were frozen."""
     layout = chain.basis.layout
     frozen, linked = np.zeros(layout.n_rows, dtype=bool), layout.earlier() >= 0
@@ -99,17 +98,17 @@ def calm(
             "it. Runs must be closer together than the horizon is long, and forecast "
             "the same calendar, such as weeks that end on the same day."
         )
-    has_overrides = bool(freeze or chain.news.any())
-    for vintages in _rounds(chain, has_overrides):
+    has_news = any(news.any() for news in chain.news.values())
+    for vintages in _rounds(chain, one_by_one=settings.freeze > 0 or has_news):
         low, high = layout.starts[vintages], layout.starts[vintages + 1]
         rows = runs.ranges(low, high)
         if not linked[rows].any():
             continue
-        _interpolate(chain, vintages, interpolator, history, roles)
-        if has_overrides:
-            near = rows[runs.ranks(runs.starts_of(high - low)) < freeze]
-            for model in chain.models:
-                frozen[_override(chain, model, rows, near)] = True
+        _interpolate(chain, vintages, settings)
+        if settings.freeze:
+            near = rows[runs.ranks(runs.starts_of(high - low)) < settings.freeze]
+            for model in chain.news:
+                frozen[_freeze(chain, model, rows, near)] = True
     return frozen
 
 
@@ -126,46 +125,42 @@ def _rounds(chain: Chain, one_by_one: bool) -> Iterator[Ints]:
         yield todo[turn == one]
 
 
-def _interpolate(
-    chain: Chain,
-    vintages: Ints,
-    interpolator: VintageInterpolator,
-    history: Any,
-    roles: Roles,
-) -> None:
-    layout = chain.basis.layout
-    follows = (vintages > 0) & (layout.series[vintages - 1] == layout.series[vintages])
-    wanted = np.union1d(vintages, vintages[follows] - 1)
+def _interpolate(chain: Chain, vintages: Ints, settings: Settings) -> None:
+    layout, full = chain.basis.layout, settings.method == "full"
+    is_new = np.zeros(len(layout.series), dtype=bool)
+    is_new[vintages] = True
+    wanted = np.flatnonzero(is_new | np.roll(is_new, -1) & ~layout.is_last)
     basis, rows = chain.basis.take(wanted)
-    own, decode = basis.layout, basis.clock.decode
-    is_new = own.per_row(np.isin(wanted, vintages))
-    series = own.per_row(own.series)
-    table = {
-        name: basis.keys.get_level_values(level).take(series)
-        for level, name in enumerate(roles.ids)
-    }
-    table[roles.origin] = decode(own.per_row(own.origin))
-    table[roles.target] = decode(own.target)
-    table[roles.actual] = np.full(len(rows), np.nan)
+    band: Floats | float = 0.0
+    if settings.dead_band:
+        band = basis.layout.per_row(band_width(settings.dead_band, basis.scale(1)))
+
+    def revise(forecasts: Mapping[str, Floats], basis: Basis) -> dict[str, Floats]:
+        return {
+            m: calm_but_news(x, basis, chain.news[m][rows], settings.weight, full, band)
+            for m, x in forecasts.items()
+        }
+
     # Rows not yet calmed still hold their raw values.
-    values = chain.issued if interpolator.method == "full" else chain.raw
-    table |= {name: column[rows] for name, column in values.items()}
-    vintages_ = as_vintages(
-        pd.DataFrame(table, copy=False), history, roles, chain.models
-    )
-    result = vintages_.transform(interpolator).to_frame()
+    values = {k: v[rows] for k, v in (chain.issued if full else chain.raw).items()}
+    bounds = {m: own for m in chain.news if (own := bound_columns(values, m))}
+    quantiles = {}
+    for model, own in bounds.items():
+        table = np.column_stack([values[name] for name in own.values()])
+        quantiles[model] = checked(np.array(list(own)), table, basis, model)
+    points = {model: values[model] for model in chain.news}
+    result, quantiles = with_quantiles(revise, points, quantiles, basis)
+    for model, own in bounds.items():
+        result |= zip(own.values(), quantiles[model].values.T, strict=True)
+    changed = basis.layout.per_row(is_new[wanted])
     for name, issued in chain.issued.items():
-        issued[rows[is_new]] = result[name].to_numpy(float)[is_new]
+        issued[rows[changed]] = result[name][changed]
 
 
-def _override(chain: Chain, model: str, rows: Ints, near: Ints) -> Ints:
-    """Let one model's news through in these rows, and freeze. Returns the frozen rows."""
-    raw, issued, bounds = chain.raw, chain.issued, chain.bounds(model)
-    point, news, sums = issued[model], chain.news, chain.basis.totals
-    if sums is not None:
-        sums = sums.coherent(raw[model])
-        news = with_items(news, sums)
-
+def _freeze(chain: Chain, model: str, rows: Ints, near: Ints) -> Ints:
+    """Freeze one model's near rows, unless they are news. Returns those that it froze."""
+    raw, issued, news = chain.raw, chain.issued, chain.news[model]
+    point, bounds = issued[model], bound_columns(raw, model).values()
     earlier = chain.basis.layout.earlier()
     near = near[~news[near] & ~np.isnan(runs.take(point, earlier[near]))]
     point[near] = point[earlier[near]]
@@ -178,12 +173,9 @@ def _override(chain: Chain, model: str, rows: Ints, near: Ints) -> Ints:
         moved = floored(around(point[near], source), source)[:, 1]
         issued[name][near] = np.where(is_whole, issued[name][earlier[near]], moved)
 
-    passing = rows[news[rows]]
-    for name in (model, *bounds):
-        issued[name][passing] = raw[name][passing]
-
-    if sums is not None:
-        totals = np.setdiff1d(np.intersect1d(sums.rows, rows), passing)
+    if chain.basis.totals is not None:
+        sums = chain.basis.totals.coherent(raw[model])
+        totals = np.intersect1d(sums.rows, rows[~news[rows]])
         added = sums.add_up(point)[totals]
         for name in bounds:
             issued[name][totals] += added - point[totals]

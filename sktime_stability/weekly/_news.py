@@ -1,12 +1,13 @@
-"""The flags on rows that are published as they are."""
+"""News: the flags on rows that are published as they are, and calming around them."""
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from sktime_stability._kernels.arrays import Mask
+from sktime_stability._kernels.arrays import Floats, Mask, points_of
 from sktime_stability.files._roles import fold
-from sktime_stability.vintages._hierarchy import Totals
+from sktime_stability.transformations._calming import calm
+from sktime_stability.vintages._basis import Basis
 
 _YES = ("true", "t", "yes", "y", "x", "1", "1.0")
 _NO = ("false", "f", "no", "n", "0", "0.0", "", "nan")
@@ -32,6 +33,25 @@ def read_news(frame: nw.DataFrame, name: str) -> Mask:
     return np.array([*(word in _YES for word in words), False])[codes]
 
 
-def with_items(news: Mask, sums: Totals) -> Mask:
-    """A total's news is its items' too."""
-    return news | (sums.items.T @ news[sums.rows] > 0)
+def passing(flagged: Mask, values: Floats, basis: Basis) -> Mask:
+    """A model's rows that are news: the flagged, and the items that add up to one of them."""
+    if basis.totals is None or not flagged.any():
+        return flagged
+    sums = basis.totals.coherent(points_of(values))
+    return flagged | (sums.items.T @ flagged[sums.rows] > 0)
+
+
+def calm_but_news(
+    values: Floats,
+    basis: Basis,
+    news: Mask | None,
+    weight: float,
+    full: bool,
+    band: Floats | float,
+) -> Floats:
+    """Interpolate, with the rows that are `passing` left as they are."""
+    if news is None or not news.any():
+        return calm(values, basis, weight, full, band)
+    result = calm(values, basis, weight * ~news, full, band * ~news)
+    result[news] = values[news]  # to the last digit, which a blend may round
+    return result

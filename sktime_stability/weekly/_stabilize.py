@@ -9,17 +9,15 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
 
-from sktime_stability._checks import check_count, require, warn
+from sktime_stability._checks import check_count, check_interpolation, require, warn
 from sktime_stability._kernels import runs
 from sktime_stability.files import Spelling
 from sktime_stability.files._paths import check_writable, taking_turns
 from sktime_stability.files._roles import Roles, raw_name
-from sktime_stability.transformations import VintageInterpolator
 from sktime_stability.vintages._columns import read_table
 from sktime_stability.weekly._arrivals import Arrivals, with_origin
-from sktime_stability.weekly._calming import Chain, calm
+from sktime_stability.weekly._calming import Chain, Settings, calm
 from sktime_stability.weekly._matching import Published, read_past
 from sktime_stability.weekly._repeats import find_repeats, same
 from sktime_stability.weekly._result import Stabilized
@@ -95,8 +93,9 @@ def stabilize(
     ([17.0, 8.0], [3.0, 0.0])
     """
     roles = Roles.named(id_col, origin_col, time_col, actual_col, news_col, models)
-    interpolator = VintageInterpolator(weight, method, dead_band)
+    check_interpolation(weight, method, dead_band)
     check_count("freeze", freeze, 0)
+    settings = Settings(weight, method, dead_band, freeze)
     if dead_band and history is None:
         raise ValueError(
             "A dead band needs the observed values. Give them with history=..."
@@ -120,7 +119,7 @@ def stabilize(
 
     def step(past: Published | None) -> tuple[Stabilized, nw.DataFrame]:
         new = Arrivals.read(frame, history, roles, past.columns if past else ())
-        return _step(new, past, interpolator, freeze, roles)
+        return _step(new, past, settings, roles)
 
     if not _is_path(published):
         before = PublishedFrame.read(published, roles, frame)
@@ -142,11 +141,7 @@ def _is_path(value: Any) -> bool:
 
 
 def _step(
-    new: Arrivals,
-    published: Published | None,
-    interpolator: VintageInterpolator,
-    freeze: int,
-    roles: Roles,
+    new: Arrivals, published: Published | None, settings: Settings, roles: Roles
 ) -> tuple[Stabilized, nw.DataFrame]:
     """The result, and the rows to add to the published table."""
     layout, past = new.basis.layout, read_past(published, new, roles)
@@ -155,7 +150,7 @@ def _step(
     # A rerun is worked out too, only to tell the user if their settings had no effect.
     todo = is_added if is_added.any() else ~is_added
     chain = Chain.link(new, past, np.flatnonzero(todo[layout.starts[:-1]]))
-    frozen = calm(chain, interpolator, freeze, _known_history(new, roles), roles)
+    frozen = calm(chain, settings)
 
     issued, own, differs = {}, chain.source >= 0, np.zeros(layout.n_rows, dtype=bool)
     for name, values in chain.issued.items():
@@ -190,11 +185,3 @@ def _step(
         n_frozen=int(frozen.sum()) if len(added) else 0,
     )
     return result, nw.maybe_reset_index(added)
-
-
-def _known_history(new: Arrivals, roles: Roles) -> pd.DataFrame | None:
-    """The history, with any later actuals that the forecasts came with."""
-    if new.basis.history is None:
-        return None
-    history = new.basis.known[0]
-    return pd.DataFrame(history.values, history.index([*roles.ids, roles.target]))

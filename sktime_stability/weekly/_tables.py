@@ -88,7 +88,9 @@ def with_numbers(
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     added = [
-        nw.new_series(name, column[place], backend=frame.implementation).fill_nan(None)
+        nw.new_series(name, column[place], backend=frame.implementation)
         for name, column in values.items()
     ]
+    if not frame.implementation.is_pandas():
+        added = [column.fill_nan(None) for column in added]
     return frame.clone().with_columns(added)

@@ -10,6 +10,7 @@ import pytest
 from sktime_stability import Vintages, stabilize
 from sktime_stability.cli import main
 from sktime_stability.report import html_report
+from sktime_stability.report._advice import calmed
 from sktime_stability.report._findings import Findings
 from sktime_stability.report._study import Study
 from sktime_stability.transformations import _judge
@@ -189,3 +190,14 @@ def test_the_pages_command_and_code_run_and_agree(tmp_path, monkeypatch):
     expected = find(table, history).calm.to_frame()["m"]
     for name in ("publish.csv", "published.csv"):
         np.testing.assert_allclose(pd.read_csv(name)["m"], expected)
+
+
+def test_a_totals_news_is_its_items_only_in_the_models_where_they_add_up():
+    table = pd.DataFrame(
+        {"unique_id": ["a", "b", "__total"] * 2, "cutoff": [1, 1, 1, 2, 2, 2], "ds": 3}
+    ).assign(m=[1, 2, 3, 11, 22, 33], n=[1, 2, 9, 11, 22, 9], news=[0, 0, 0, 0, 0, 1])
+    study = Study.of(Vintages.from_frame(table, models=["m", "n"]), 1)
+    published = stabilize(table, weight=0.5).publish.iloc[[0, 3, 1, 4]]
+    for model, expected in {"m": [1, 11, 2, 22], "n": [1, 6, 2, 12]}.items():
+        assert calmed(study, model, 0.5, 0).to_frame()[model].tolist() == expected
+        assert published[model].tolist() == expected

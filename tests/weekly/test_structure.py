@@ -100,3 +100,13 @@ def test_news_on_a_total_lets_its_items_through():
     closure = shop(2, 0, 2, news=[0, 0, 0, 0, 1, 0, 1, 0, 0])
     result = stabilize(closure, table, weight=0.5).publish
     assert result["m"].tolist() == [0, 5, 0, 2, 2, 2, 2, 7, 2]
+
+
+def test_an_items_news_does_not_take_its_totals_bound_below_zero():
+    table = pd.DataFrame(
+        {"unique_id": ["a", "b", "__total"] * 2, "cutoff": [1, 1, 1, 2, 2, 2], "ds": 3}
+    ).assign(m=[10, 10, 20, 0, 10, 10], news=[0, 0, 0, 1, 0, 0])
+    table["m-lo-80"], table["m-hi-80"] = [1, 1, 2, 0, 1, 1], table["m"] + 18
+    total = stabilize(table, weight=1).publish.iloc[-1]
+    # It keeps its old spread of 18 on each side, around 0 + 10.
+    assert total[["m", "m-lo-80", "m-hi-80"]].tolist() == [10, 0, 28]
