@@ -1,11 +1,10 @@
 """Measure and remove forecast instability, inside sktime."""
 
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sktime_stability._checks import StabilityWarning
+from sktime_stability._lazy import on_demand
 
 if TYPE_CHECKING:
     from sktime_stability.evaluation import ParetoSelection, backtest, pareto_select
@@ -46,18 +45,6 @@ __all__ = [
     "pareto_select",
     "stabilize",
 ]
-# Importing sktime takes seconds, which `sktime-stability --help` must not wait for.
-_HOMES = ("vintages", "weekly", "evaluation", "forecasting", "registry")
-
-
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        homes = (import_module(f"{__name__}.{home}") for home in _HOMES)
-        return next(getattr(home, name) for home in homes if hasattr(home, name))
-    if name.isidentifier() and find_spec(f"{__name__}.{name}"):
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = on_demand(
+    __name__, "weekly", "vintages", "evaluation", "forecasting", "registry"
+)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import scipy  # which imports scipy.special on first use, a fifth of a weekly command
 
 from sktime_stability._kernels.arrays import Floats
 
@@ -61,7 +61,7 @@ def _through(levels: Floats, values: Floats, wanted: Floats) -> Floats:
         return values[:, np.searchsorted(levels, wanted)]
     if len(levels) == 1:
         return np.where(wanted == levels[0], values, np.nan)
-    knots, scores = ndtri(levels), ndtri(wanted)
+    knots, scores = scipy.special.ndtri(levels), scipy.special.ndtri(wanted)
     low = np.clip(np.searchsorted(levels, wanted, side="right") - 1, 0, len(levels) - 2)
     slope = (values[:, low + 1] - values[:, low]) / (knots[low + 1] - knots[low])
     # Going from the nearest level below gives the stored ones back exactly.
@@ -88,4 +88,4 @@ def slice_widths(levels: Floats) -> Floats:
 
 def variance(values: Floats, levels: Floats) -> Floats:
     """The variance, from quantiles at `midpoints`, made exact for a normal distribution."""
-    return (values - values[..., :1]).var(axis=-1) / ndtri(levels).var()
+    return (values - values[..., :1]).var(axis=-1) / scipy.special.ndtri(levels).var()

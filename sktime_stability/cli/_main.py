@@ -1,12 +1,12 @@
 """Running a command, with whatever goes wrong told in one plain message."""
 
+import atexit
 import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from types import ModuleType
 
 from sktime_stability._checks import StabilityWarning
 from sktime_stability.cli import _parser
@@ -23,13 +23,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     1
     """
     options = _parser.build().parse_args(arguments)
+    if arguments is None:
+        # The process is ours. Searching sktime's modules for garbage, as they are
+        # imported and again at the end, would add a third to the time of a small run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # ids may be in any script
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", StabilityWarning)
-            commands = _import_commands(is_own_process=arguments is None)
-            text = getattr(commands, options.command)(options)
+            from sktime_stability.cli import _commands
+
+            text = getattr(_commands, options.command)(options)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             print(f"warning: {for_terminal(message)}", file=sys.stderr)
         print(text, flush=True)
@@ -44,15 +50,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
-
-
-def _import_commands(is_own_process: bool) -> ModuleType:
-    # Searching sktime's modules for garbage would add a third to the time of a small run.
-    if is_own_process:
-        gc.disable()
-    from sktime_stability.cli import _commands
-
-    if is_own_process:
-        gc.freeze()
-        gc.enable()
-    return _commands

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sktime.datatypes import convert_to
 
 from sktime_stability._checks import some
 from sktime_stability._kernels import runs
@@ -23,6 +22,8 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
         return data.to_frame()
     if isinstance(data, pd.DataFrame) and not _is_nested(data):
         return data
+    from sktime.datatypes import convert_to  # the weekly step does without sktime
+
     try:
         return convert_to(data, PANDAS_MTYPES, as_scitype=["Series", "Panel"])
     except (TypeError, ValueError) as error:

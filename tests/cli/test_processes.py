@@ -101,3 +101,16 @@ def test_help_imports_nothing_heavy(tmp_path):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "argparse" in imported
     assert not imported & {"numpy", "pandas", "sktime"}
+
+
+def test_the_weekly_step_does_not_wait_for_sktime(tmp_path):
+    table, sales = dated_weeks(2, ["a", "b"], horizon=3)
+    table.to_csv(tmp_path / "raw.csv", index=False)
+    sales.to_csv(tmp_path / "sales.csv", index=False)
+    line = "stabilize raw.csv --published all.csv --history sales.csv --dead-band 0.3"
+    code = f"""
+import sys
+from sktime_stability.cli import main
+print(main({line.split()}), {{"sktime", "sklearn"}} & set(sys.modules))
+"""
+    assert python("-c", code, cwd=tmp_path).stdout.splitlines()[-1] == "0 set()"
