@@ -23,6 +23,7 @@ class Result(NamedTuple):
 
 
 Promise = Callable[[], Result]
+Levels = tuple[float, ...]
 
 
 @dataclass
@@ -43,27 +44,33 @@ class Planner:
         self, models: Mapping[str, Any], stage: Stage, **where: Any
     ) -> dict[str, Result]:
         """Every model's forecasts. `where` has the backend's options."""
-        promises = {name: self._promise(name, m, stage) for name, m in models.items()}
+        promises = {
+            name: self._promise(name, m, stage, self.schedule.levels)
+            for name, m in models.items()
+        }
         self._rolled = _dispatch.run(list(self.tasks.values()), **where)
         return {name: promise() for name, promise in promises.items()}
 
-    def _promise(self, name: str, model: Any, stage: Stage) -> Promise:
+    def _promise(self, name: str, model: Any, stage: Stage, levels: Levels) -> Promise:
         if not hasattr(model, "take_apart"):
-            return self._fitted(name, model, stage)
+            return self._fitted(name, model, stage, levels)
         parts, reviser = model.take_apart(stage.past.keys)
-        levels = self._schedule_at(stage).levels
-        if hasattr(reviser, "at_levels"):
-            reviser = reviser.at_levels(levels)
+        of_parts = levels
+        if hasattr(reviser, "at_levels"):  # it makes quantiles of its own, from points
+            reviser, of_parts = reviser.at_levels(levels), ()
         learns = getattr(reviser, "learns", False)
         # Under update, a stabilizer refits such parts itself.
         if self.schedule.update_params and not _models.takes_new_data(model, True):
-            return self._fitted(name, model, stage)
+            return self._fitted(name, model, stage, levels)
         stages = [
             *(self._lead_in(stage, model.step, reviser.n_origins) if learns else []),
             stage,
         ]
         promises = [
-            {key: self._promise(name, part, s) for key, part in parts.items()}
+            {
+                key: self._promise(name, part, s, of_parts if s is stage else ())
+                for key, part in parts.items()
+            }
             for s in stages
         ]
 
@@ -101,7 +108,7 @@ class Planner:
             self._lead_ins[key] = [s for s in stages if s is not None]
         return self._lead_ins[key]
 
-    def _fitted(self, name: str, model: Any, stage: Stage) -> Promise:
+    def _fitted(self, name: str, model: Any, stage: Stage, levels: Levels) -> Promise:
         key = id(stage), _models.signature(model)
         if key not in self.tasks:
             job = (
@@ -109,24 +116,28 @@ class Planner:
                 if model.get_tag("capability:exogenous")
                 else replace(stage.job, X=None)
             )
-            schedule = self._schedule_for(name, model, stage)
-            if not model.get_tag("capability:pred_int"):
-                schedule = replace(schedule, levels=())
+            schedule = replace(self._schedule_for(name, model, stage), levels=())
             self.tasks[key] = _dispatch.Task(len(self.tasks), model, job, schedule)
-        number = self.tasks[key].number
+        task = self.tasks[key]
+        # Quantiles can cost far more than the fit, so they wait until something asks.
+        if levels := levels if model.get_tag("capability:pred_int") else ():
+            schedule = replace(task.schedule, levels=levels)
+            self.tasks[key] = task._replace(schedule=schedule)
 
         def result() -> Result:
-            if number in self._results:
-                return self._results[number]
-            rolled, self._rolled[number] = self._rolled[number], Rolled()
-            n_levels = len(self.tasks[key].schedule.levels)
-            table = rolled.table(stage.basis.layout.n_rows, 1 + n_levels)
-            self._results[number] = Result(
-                table if n_levels else table[:, 0], rolled.failures
-            )
-            return self._results[number]
+            values, failures = self._result(self.tasks[key], stage)
+            return Result(values if levels else points_of(values), failures)
 
         return result
+
+    def _result(self, task: _dispatch.Task, stage: Stage) -> Result:
+        number, n_levels = task.number, len(task.schedule.levels)
+        if number not in self._results:
+            rolled, self._rolled[number] = self._rolled[number], Rolled()
+            table = rolled.table(stage.basis.layout.n_rows, 1 + n_levels)
+            values = table if n_levels else table[:, 0]
+            self._results[number] = Result(values, rolled.failures)
+        return self._results[number]
 
     def _schedule_at(self, stage: Stage) -> Schedule:
         """A lead-in refits at every origin, and may well be too short for a model."""

@@ -7,7 +7,13 @@ from sktime.forecasting.naive import NaiveForecaster
 from sktime.forecasting.trend import TrendForecaster
 from sktime.split import ExpandingGreedySplitter, ExpandingWindowSplitter
 
-from sktime_stability import OriginInterpolator, StabilityWarning, Vintages, backtest
+from sktime_stability import (
+    BacktestIntervals,
+    OriginInterpolator,
+    StabilityWarning,
+    Vintages,
+    backtest,
+)
 from tests.data import Spy, exogenous, hierarchy, panel, series
 
 GREEDY = ExpandingGreedySplitter(test_size=6, folds=3, step_length=1)
@@ -143,3 +149,20 @@ def test_models_that_differ_only_in_configuration_are_fitted_apart():
     table = backtest(models, pd.Series(range(8), dtype=float), cv).to_frame()
     assert table["plain"].tolist() == [4, 5, 6]
     assert table["lifted"].tolist() == [14, 15, 16]
+
+
+def test_a_model_is_asked_for_quantiles_only_where_they_are_used():
+    class Refusing(NaiveForecaster):
+        def _predict_quantiles(self, fh, X, alpha):
+            raise AssertionError("asked for quantiles")
+
+    def run(models):
+        return backtest(models, series(), GREEDY, alpha=[0.1, 0.9], errors="raise")
+
+    alone = run({"m": BacktestIntervals(Refusing(), n_origins=3)}).to_frame()
+    plain = NaiveForecaster()
+    shared = run({"m": BacktestIntervals(plain, n_origins=3), "plain": plain})
+    pd.testing.assert_frame_equal(shared.to_frame()[alone.columns], alone)
+    own = run({"plain": plain}).to_frame()
+    pd.testing.assert_frame_equal(shared.to_frame()[own.columns], own)
+    assert own["plain-lo-80"].notna().all()
