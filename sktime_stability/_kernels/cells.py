@@ -63,13 +63,17 @@ class Cells:
     def _totals(self, terms: Floats) -> tuple[Floats, Floats]:
         total, mass = np.empty((2, len(self.starts) - 1))
         for cells, rows, inner in runs.blocks(self.starts):
-            known = ~np.isnan(terms[rows])
-            values, weight = np.where(known, terms[rows], 0.0), known.astype(float)
+            values, gaps = terms[rows], np.isnan(terms[rows])
             if self.weight is not None:
-                weight *= self.weight[rows]
+                weight = np.where(gaps, 0.0, self.weight[rows])
                 values = np.where(weight > 0, values, 0.0) * weight
+                mass[cells] = np.add.reduceat(weight, inner[:-1])
+            elif gaps.any():
+                values = np.where(gaps, 0.0, values)
+                mass[cells] = np.diff(np.append(0, np.cumsum(~gaps))[inner])
+            else:
+                mass[cells] = np.diff(inner)
             total[cells] = np.add.reduceat(values, inner[:-1])
-            mass[cells] = np.add.reduceat(weight, inner[:-1])
         if self.of_run is not None:
             total = np.bincount(self.of_run, total, self.n).astype(float)
             mass = np.bincount(self.of_run, mass, self.n).astype(float)
@@ -93,7 +97,9 @@ class Cells:
         result = np.full(self.n, np.nan)
         if len(rows) == 0:
             return result
-        rows = rows[np.lexsort((terms[rows], self.of_row[rows]))]
+        # The order of equal terms matters only if their weights differ.
+        rising = np.argsort(terms[rows], kind=None if self.weight is None else "stable")
+        rows = runs.grouped(rows[rising], self.of_row)
         cell, values, weight = self.of_row[rows], terms[rows], weight[rows]
         starts = runs.starts_where(cell[1:] != cell[:-1])
         first, last = starts[:-1], starts[1:] - 1

@@ -14,9 +14,9 @@ _FAR = 100.0
 
 def largest(history: Floats, low: Ints, high: Ints) -> Floats:
     """Largest absolute value in each ``history[low:high]``; 0 if it has none."""
-    sizes = np.append(np.nan_to_num(np.abs(history)), 0.0)
-    found = np.maximum.reduceat(sizes, np.column_stack([low, high]).ravel())[::2]
-    return np.where(high > low, found, 0.0)
+    sizes = np.append(np.abs(history), 0.0)
+    found = np.fmax.reduceat(sizes, np.column_stack([low, high]).ravel())[::2]
+    return np.where(high > low, np.nan_to_num(found), 0.0)
 
 
 def without_wild(

@@ -125,6 +125,10 @@ class Layout:
     @cached_property
     def by_target(self) -> tuple[Ints, Ints]:
         """Rows in order of series, target and origin, and the bounds of each target."""
+        if (pattern := self._pattern) is not None:
+            order, starts = pattern.by_target
+            first = np.arange(0, self.n_rows, pattern.n_rows)[:, None]
+            return (first + order).ravel(), np.append(first + starts[:-1], self.n_rows)
         series = self.per_row(self.series)
         order = np.lexsort((self.target, series))
         target = self.target[order]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which imports scipy.special on first use, a fifth of a weekly command
 
+from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats
 
 
@@ -29,7 +30,14 @@ def uncrossed(values: Floats) -> Floats:
 
 def crossing(values: Floats) -> np.ndarray:
     """Whether each row has a quantile below one of a lower level."""
-    return np.logical_or.reduce(values < np.fmax.accumulate(values, axis=1), axis=1)
+    crossed = np.zeros(len(values), dtype=bool)
+    for rows in runs.slices(*values.shape):
+        # By column, since numpy is slow along short rows.
+        highest: Floats | float = -np.inf
+        for column in values[rows].T:
+            crossed[rows] |= column < highest
+            highest = np.fmax(highest, column)
+    return crossed
 
 
 class Quantiles(NamedTuple):
@@ -44,8 +52,10 @@ class Quantiles(NamedTuple):
         That is exact for a normal distribution. A row needs two levels for it.
         """
         wanted, missing = rounded(wanted), np.isnan(self.values)
-        partial = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
         result = _through(self.levels, self.values, wanted)
+        if not missing.any():
+            return result
+        partial = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
         if len(partial):
             kinds, kind = np.unique(missing[partial], axis=0, return_inverse=True)
             for number, gaps in enumerate(kinds):
@@ -58,15 +68,18 @@ class Quantiles(NamedTuple):
 
 def _through(levels: Floats, values: Floats, wanted: Floats) -> Floats:
     if np.isin(wanted, levels).all():
-        return values[:, np.searchsorted(levels, wanted)]
+        return values.take(np.searchsorted(levels, wanted), axis=1)
     if len(levels) == 1:
         return np.where(wanted == levels[0], values, np.nan)
     knots, scores = scipy.special.ndtri(levels), scipy.special.ndtri(wanted)
     low = np.clip(np.searchsorted(levels, wanted, side="right") - 1, 0, len(levels) - 2)
-    slope = (values[:, low + 1] - values[:, low]) / (knots[low + 1] - knots[low])
     # Going from the nearest level below gives the stored ones back exactly.
     start = np.where(wanted >= levels[-1], low + 1, low)
-    return values[:, start] + slope * (scores - knots[start])
+    result = np.empty((len(values), len(wanted)))
+    for rows in runs.slices(len(values), len(wanted)):
+        slopes = np.diff(values[rows], axis=1) / np.diff(knots)
+        result[rows] = values[rows, start] + slopes[:, low] * (scores - knots[start])
+    return result
 
 
 def around(points: Floats, forecast: Floats) -> Floats:

@@ -53,10 +53,11 @@ def rows_before(starts: Ints, lag: int = 1) -> Ints:
     return np.where(ranks(starts) >= lag, np.arange(starts[-1]) - lag, -1)
 
 
-def slices(n_rows: int) -> Iterator[slice]:
-    """Cut rows into cache-sized slices."""
-    for low in range(0, n_rows, BLOCK_ROWS):
-        yield slice(low, min(low + BLOCK_ROWS, n_rows))
+def slices(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
+    """Blocks of rows that fit in the processor's cache."""
+    size = max(BLOCK_ROWS // max(n_columns, 1), 1)
+    for low in range(0, n_rows, size):
+        yield slice(low, min(low + size, n_rows))
 
 
 def blocks(starts: Ints) -> Iterator[tuple[slice, slice, Ints]]:
@@ -72,6 +73,7 @@ def take(values: Floats, rows: Ints) -> Floats:
     if len(values) == 0:
         return np.full((len(rows), *values.shape[1:]), np.nan)
     taken = np.empty((len(rows), *values.shape[1:]))
+    values = np.ascontiguousarray(values)  # or numpy would copy them all for each block
     for block in slices(len(rows)):
         values.take(rows[block], axis=0, out=taken[block], mode="clip")
         taken[block][rows[block] < 0] = np.nan
@@ -88,11 +90,19 @@ def search(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
 
 def _search_block(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
     found = low.astype(np.int64)
-    # Galloping ends at once for what lies near the start of its run, and a long
-    # run costs extra passes only for its own queries.
     active = np.flatnonzero(low < high)
     active = active[values[low[active]] < wanted[active]]
     below, limit, wanted = found[active], high[active], wanted[active]
+    # Times are evenly spaced as a rule, and then the first guess is right.
+    found[active] = guess = _if_even(values, below, limit - 1, wanted)
+    is_right = (values[guess - 1] < wanted) & (
+        (guess == limit) | (values.take(guess, mode="clip") >= wanted)
+    )
+    active, below, limit, wanted = (
+        a[~is_right] for a in (active, below, limit, wanted)
+    )
+    # Galloping ends at once for what lies near the start of its run, and a long
+    # run costs extra passes only for its own queries.
     stride = 1
     while len(active):
         probe = below + np.minimum(stride, (limit - below) >> 1)
@@ -106,6 +116,25 @@ def _search_block(values: Ints, low: Ints, high: Ints, wanted: Ints) -> Ints:
         active, below, limit, wanted = (a[keep] for a in (active, below, limit, wanted))
         stride = min(2 * stride, len(values))
     return found
+
+
+def _if_even(values: Ints, first: Ints, last: Ints, wanted: Ints) -> Ints:
+    """Where values above the first would be found, in runs that rise in equal steps."""
+    start = values[first].astype(float)
+    share = np.minimum((wanted - start) / np.maximum(values[last] - start, 1), 1)
+    nearest = first + np.rint(share * (last - first)).astype(np.int64)
+    return nearest + (values[nearest] < wanted)
+
+
+def grouped(order: Ints, group: Ints) -> Ints:
+    """Rows by group, and within a group as they come in `order`.
+
+    After an argsort, that does the work of ``lexsort`` in a fraction of its time.
+    """
+    bits = len(order).bit_length()
+    packed = group[order].astype(np.int64) << bits | np.arange(len(order))
+    packed.sort()
+    return order[packed & (1 << bits) - 1]
 
 
 def match(values: Ints, low: Ints, high: Ints, wanted: Ints, starts: Ints) -> Ints:

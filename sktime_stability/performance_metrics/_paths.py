@@ -24,9 +24,9 @@ class _Paths:
         newest = order[starts[1:] - 1]
         known = np.flatnonzero(~np.isnan(values[order]))
         starts = np.searchsorted(known, starts)
-        newest = newest[np.diff(starts) > 0]
-        self.values, self.starts = values[order[known]], np.unique(starts)
-        self.cells = plan.whole_run_cells(newest)
+        filled = np.diff(starts) > 0
+        self.values, self.starts = values[order[known]], starts[np.append(True, filled)]
+        self.cells = plan.whole_run_cells(newest[filled])
 
 
 class _PathMetric(BaseVintageMetric):

@@ -135,7 +135,7 @@ class Calibrator:
         if len(errors) == 0:
             return table, count
         errors, starts = (
-            errors[np.lexsort((errors, cell))],
+            errors[runs.grouped(np.argsort(errors), cell)],
             runs.starts_of(count[count > 0]),
         )
         method = "normal" if self.method == "ses" else self.method

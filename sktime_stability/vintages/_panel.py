@@ -10,7 +10,12 @@ from sktime_stability._checks import some
 from sktime_stability._kernels import runs
 from sktime_stability._kernels.arrays import Floats, Ints
 from sktime_stability.vintages._clock import Clock, read_times
-from sktime_stability.vintages._sorting import first_repeat, number_series, sort_rows
+from sktime_stability.vintages._sorting import (
+    changes,
+    first_repeat,
+    number_series,
+    sort_rows,
+)
 
 PANDAS_MTYPES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
 LONE_SERIES = pd.Index(["y"], name="unique_id")
@@ -41,8 +46,11 @@ def index_series(index: pd.Index, n_levels: int) -> tuple[Ints, pd.Index]:
     """Each row's series number, and the keys, from the first levels of an index."""
     if n_levels < 1:
         return np.zeros(len(index), dtype=np.int64), LONE_SERIES
-    levels = list(zip(index.codes, index.levels, strict=True))
-    return number_series(levels[:n_levels], index.names[:n_levels])
+    codes = index.codes[:n_levels]
+    starts = runs.starts_where(changes(codes))
+    levels = [(own[starts[:-1]], index.levels[i]) for i, own in enumerate(codes)]
+    series, keys = number_series(levels, index.names[:n_levels])
+    return runs.spread(series, starts), keys
 
 
 def name_series(keys: pd.Index, series: Ints) -> str:
@@ -194,16 +202,20 @@ class Panel:
 
     def union(self, other: "Panel") -> "Panel":
         """Add the rows of a panel with the same keys. Own values win, unless NaN."""
-        own = np.where(np.isnan(self.values), other.values_at(self), self.values)
-        series = np.concatenate([runs.run_ids(self.starts), runs.run_ids(other.starts)])
-        time = np.concatenate([self.time, other.time])
-        order = np.lexsort((time, series))
-        series, time = series[order], time[order]
-        kept = np.ones(len(time), dtype=bool)
-        kept[1:] = (series[1:] != series[:-1]) | (time[1:] != time[:-1])
-        starts = np.searchsorted(series[kept], np.arange(len(self.keys) + 1))
-        values = np.concatenate([own, other.values])[order[kept]]
-        return replace(self, starts=starts, time=time[kept], values=values)
+        own = self.values
+        if (gaps := np.isnan(own)).any():
+            own = np.where(gaps, other.values_at(self), own)
+        series, time = runs.run_ids(other.starts), other.time
+        is_new = self.find(np.arange(len(self.keys)), time, other.starts) < 0
+        is_new[1:] &= (series[1:] != series[:-1]) | (time[1:] != time[:-1])
+        new = np.flatnonzero(is_new)
+        place = self.end_at(series[new], time[new])
+        return replace(
+            self,
+            starts=self.starts + np.searchsorted(new, other.starts),
+            time=np.insert(self.time, place, time[new]),
+            values=np.insert(own, place, other.values[new], axis=0),
+        )
 
     def index(self, names: Any) -> pd.Index:
         """The rows as a pandas index, with these level names."""

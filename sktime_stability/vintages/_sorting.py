@@ -65,21 +65,21 @@ def sort_rows(keys: Sequence[Ints]) -> tuple[Ints | None, list[Ints], Ints, Ints
         # Tables often hold whole vintages in another order, such as by origin first.
         moved = np.lexsort(heads[::-1])
         heads = [key[moved] for key in heads]
-        if _changes(heads).all():
+        if changes(heads).all():
             order = runs.ranges(starts[moved], starts[moved + 1])
             return order, heads, runs.starts_of(np.diff(starts)[moved]), last[order]
     order, run, last = _sort(leading, last)
-    starts = runs.starts_where(_changes([run]))
+    starts = runs.starts_where(changes([run]))
     first = order[starts[:-1]]
     return order, [key[first] for key in leading], starts, last
 
 
 def _in_runs(leading: Sequence[Ints], last: Ints, rows: slice) -> Ints | None:
     """Boundaries of the runs of equal leading keys, if the last key rises in each."""
-    changes, last = _changes([key[rows] for key in leading]), last[rows]
-    if not (changes | (last[1:] >= last[:-1])).all():
+    differs, last = changes([key[rows] for key in leading]), last[rows]
+    if not (differs | (last[1:] >= last[:-1])).all():
         return None
-    return runs.starts_where(changes)
+    return runs.starts_where(differs)
 
 
 def first_repeat(last: Ints, starts: Ints) -> int | None:
@@ -89,11 +89,12 @@ def first_repeat(last: Ints, starts: Ints) -> int | None:
     return int(same.argmax()) + 1 if same.any() else None
 
 
-def _changes(keys: Sequence[Ints]) -> np.ndarray:
-    changes = keys[0][1:] != keys[0][:-1]
+def changes(keys: Sequence[Ints]) -> np.ndarray:
+    """Whether each row after the first differs from the one before, in any key."""
+    differs = keys[0][1:] != keys[0][:-1]
     for key in keys[1:]:
-        changes |= key[1:] != key[:-1]
-    return changes
+        differs |= key[1:] != key[:-1]
+    return differs
 
 
 def _strictly_sorted(keys: Sequence[Ints]) -> bool:

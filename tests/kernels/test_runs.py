@@ -44,3 +44,25 @@ def test_a_huge_series_does_not_drown_the_scale_of_the_next():
     low, high = np.array([0, 4, 4, 7]), np.array([4, 6, 7, 10])
     scale = naive_scale(history, low, high, sp=1, power=1)
     np.testing.assert_allclose(scale, [1e18, 1e-3, 1.5e-3, 0], rtol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("unit", [1, 86_400 * 10**9])
+def test_search_finds_what_numpy_finds(seed, unit):
+    rng = np.random.default_rng(seed)
+    parts, _ = random_runs(rng, 30)
+    parts += [np.arange(5, 25), np.arange(0, 40, 7), np.array([3, 3, 3, 9, 9])]
+    parts = [(part + 19_000) * unit for part in parts]
+    starts = runs.starts_of(np.array([len(part) for part in parts]))
+    run = rng.integers(0, len(parts), 2000)
+    wanted = rng.integers(18_998, 19_043, 2000) * unit + rng.integers(-1, 2, 2000)
+    found = runs.search(np.concatenate(parts), starts[run], starts[run + 1], wanted)
+    places = [np.searchsorted(parts[r], w) for r, w in zip(run, wanted, strict=True)]
+    assert (found - starts[run]).tolist() == places
+
+
+@pytest.mark.parametrize("n", [0, 1, 64, 1000])
+def test_grouping_sorted_rows_is_a_lexsort(n):
+    group, values = np.random.default_rng(n).integers(0, 20, (2, n))
+    order = runs.grouped(np.argsort(values, kind="stable"), group)
+    assert order.tolist() == np.lexsort((values, group)).tolist()
