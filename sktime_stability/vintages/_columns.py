@@ -101,7 +101,8 @@ def _factorize(column: nw.Series) -> tuple[Ints, pd.Index]:
         stand_ins = column.to_native().to_physical().fill_null(-1).to_numpy()
     if stand_ins is None:
         return _factorize_values(column)
-    codes, distinct = pd.factorize(stand_ins)
+    # By default its hash table is sized for the rows, and outgrows the cache.
+    codes, distinct = pd.factorize(stand_ins, size_hint=1000)
     example = np.empty(len(distinct), dtype=np.int64)
     example[codes] = np.arange(len(codes))
     examples = column[example]
