@@ -39,6 +39,8 @@ def without_wild(
     )
     sound = size / ratio <= normal[:, None]
     wild = ~sound & sound.any(axis=1, keepdims=True)
+    if not wild.any():
+        return members
     return np.where(runs.spread(wild, starts), np.nan, members)
 
 

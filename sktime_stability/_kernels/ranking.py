@@ -61,11 +61,10 @@ def partial_ranks(
 def _centred_ranks(values: Floats, stratum: Ints, count: Ints) -> Floats:
     """Mean ranks within each stratum, from -1/2 to 1/2, at single precision."""
     # The bits of such floats sort as they do, so one sort of integers serves for two.
-    key = (stratum << 32) | np.abs(values).astype(np.float32).view(np.int32)
-    order = np.argsort(key)
-    key = key[order]
+    key = (stratum << 31) | np.abs(values).astype(np.float32).view(np.int32)
+    key, order = runs.sort_with_order(key)
     ties = runs.starts_where(key[1:] != key[:-1])
-    starts, own = runs.starts_of(count), key[ties[:-1]] >> 32
+    starts, own = runs.starts_of(count), key[ties[:-1]] >> 31
     middle = ((ties[:-1] + ties[1:]) / 2 - starts[own]) / count[own] - 0.5
     ranks = np.empty(len(values))
     ranks[order] = runs.spread(middle, ties)

@@ -126,15 +126,25 @@ def _if_even(values: Ints, first: Ints, last: Ints, wanted: Ints) -> Ints:
     return nearest + (values[nearest] < wanted)
 
 
-def grouped(order: Ints, group: Ints) -> Ints:
-    """Rows by group, and within a group as they come in `order`.
+def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """Integers from 0 up in rising order, and their stable argsort. `keys` is used up."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # Sorting values is several times faster than argsort, so the row rides along.
+    keys = keys.astype(np.int64, copy=False)
+    for rows in slices(len(keys)):
+        keys[rows] = keys[rows] << bits | np.arange(rows.start, rows.stop)
+    keys.sort()
+    order = keys & ((1 << bits) - 1)
+    keys >>= bits
+    return keys, order
 
-    After an argsort, that does the work of ``lexsort`` in a fraction of its time.
-    """
-    bits = len(order).bit_length()
-    packed = group[order].astype(np.int64) << bits | np.arange(len(order))
-    packed.sort()
-    return order[packed & (1 << bits) - 1]
+
+def grouped(order: Ints, group: Ints) -> Ints:
+    """Rows by group, and within a group as they come in `order`."""
+    return order[sort_with_order(group[order])[1]]
 
 
 def match(values: Ints, low: Ints, high: Ints, wanted: Ints, starts: Ints) -> Ints:

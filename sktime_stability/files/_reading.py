@@ -54,11 +54,9 @@ def read_history(
             codes, labels = pd.factorize(history[name])
             labels = pd.to_numeric(labels, "coerce") if is_number else labels.map(str)
             history[name] = labels.take(codes)
-    return (
-        history.dropna(subset=roles.ids)
-        if history[roles.ids].isna().any(axis=None)
-        else history
-    )
+            if labels.hasnans:
+                history = history.dropna(subset=name)
+    return history
 
 
 def _with_rows(frame: pd.DataFrame, source: Source) -> pd.DataFrame:

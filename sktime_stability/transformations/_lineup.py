@@ -77,7 +77,8 @@ class Lineup:
         self, forecasts: Mapping[str, Floats], basis: Basis, max_ratio: float | None
     ) -> Floats:
         """The members side by side, less the vintages that have exploded."""
-        members = np.column_stack([points_of(v) for v in forecasts.values()])
+        # Stored by column, since numpy is slow along short rows.
+        members = np.array([points_of(v) for v in forecasts.values()]).T
         if max_ratio is None:
             return members
         return ensembles.without_wild(

@@ -189,8 +189,8 @@ class Vintages:
         names = [models] if isinstance(models, str) else list(models)
         if not names or not set(names) <= set(self._forecasts):
             raise ValueError(f"Select among the models {self.models}, not {names}.")
-        failures = self.failures
-        failures = failures[failures["model"].isin(names)].reset_index(drop=True)
+        if (failures := self._failures) is not None:
+            failures = failures[failures["model"].isin(names)].reset_index(drop=True)
         forecasts = {name: self._forecasts[name] for name in names}
         quantiles = {k: self._quantiles[k] for k in names if k in self._quantiles}
         return Vintages(self._basis, forecasts, self._form, failures, quantiles)

@@ -18,15 +18,18 @@ def number_series(
     Each level is a code for each row, and the labels that the codes stand for.
     """
     series, labels = _sorted_level(*levels[0], names[0])
-    columns = [labels]
+    if len(levels) == 1:
+        return series, labels.rename(names[0])
+    all_labels, places = [labels], [np.arange(len(labels))]
     for level, name in zip(levels[1:], names[1:], strict=True):
         codes, labels = _sorted_level(*level, name)
         series, pairs = pd.factorize(series * len(labels) + codes, sort=True)
         parent, child = np.divmod(pairs, len(labels))
-        columns = [column.take(parent) for column in columns] + [labels.take(child)]
-    if len(columns) == 1:
-        return series, columns[0].rename(names[0])
-    return series, pd.MultiIndex.from_arrays(columns, names=names)
+        all_labels.append(labels)
+        places = [place[parent] for place in places] + [child]
+    return series, pd.MultiIndex(
+        all_labels, places, names=names, verify_integrity=False
+    )
 
 
 def _sorted_level(codes: Ints, labels: pd.Index, name: Any) -> tuple[Ints, pd.Index]:
@@ -112,20 +115,16 @@ def _sort(leading: Sequence[Ints], last: Ints) -> tuple[Ints, Ints, Ints]:
         codes += run * len(distinct)
         run = codes
     packed, distinct = _rank(last)
-    last_bits, row_bits = len(distinct).bit_length(), len(last).bit_length()
-    if int(run.max()).bit_length() + last_bits + row_bits > 63:
-        order = np.lexsort((packed, run))
-        return order, run[order], last[order]
-    # Sorting values is several times faster than argsort, so the row rides along.
+    bits = len(distinct).bit_length()
+    if int(run.max()).bit_length() + bits > 63:
+        run = _rank(run)[0]
     for rows in runs.slices(len(last)):
-        block = (run[rows] << last_bits | packed[rows]) << row_bits
-        packed[rows] = block | np.arange(rows.start, rows.stop)
-    packed.sort()
-    order, last = np.empty((2, len(last)), dtype=np.int64)
+        packed[rows] |= run[rows] << bits
+    packed, order = runs.sort_with_order(packed)
+    last = np.empty_like(packed)
     for rows in runs.slices(len(last)):
-        order[rows] = packed[rows] & ((1 << row_bits) - 1)
-        last[rows] = distinct[packed[rows] >> row_bits & ((1 << last_bits) - 1)]
-    packed >>= row_bits + last_bits
+        last[rows] = distinct[packed[rows] & ((1 << bits) - 1)]
+    packed >>= bits
     return order, packed, last
 
 

@@ -66,3 +66,11 @@ def test_grouping_sorted_rows_is_a_lexsort(n):
     group, values = np.random.default_rng(n).integers(0, 20, (2, n))
     order = runs.grouped(np.argsort(values, kind="stable"), group)
     assert order.tolist() == np.lexsort((values, group)).tolist()
+
+
+@pytest.mark.parametrize("unit", [1, 2**53, 2**58])
+def test_sorting_is_stable_for_keys_of_any_size(unit):
+    keys = np.random.default_rng(0).integers(0, 20, 100) * unit
+    rising, order = runs.sort_with_order(keys.copy())
+    assert order.tolist() == sorted(range(100), key=keys.tolist().__getitem__)
+    assert rising.tolist() == sorted(keys.tolist())
