@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sktime_stability._checks import check_choice
-from sktime_stability._kernels import distributions, measures
+from sktime_stability._kernels import distributions, measures, runs
 from sktime_stability._kernels.arrays import Floats
 from sktime_stability._kernels.cells import Ratio
 from sktime_stability._kernels.quantiles import variance
@@ -16,7 +16,7 @@ from sktime_stability.performance_metrics._comparison import (
 from sktime_stability.performance_metrics._excess_volatility import ExcessVolatility
 from sktime_stability.performance_metrics._quantile import LEVELS, BaseQuantileMetric
 from sktime_stability.vintages._basis import Basis
-from sktime_stability.vintages._groups import Plan
+from sktime_stability.vintages._groups import Groups, Plan, Scores
 
 
 @documented
@@ -167,11 +167,16 @@ class GaussianChange(BaseQuantileMetric, BaseChangeMetric):
     def _variant(self) -> list[str]:
         return [self.divergence, *super()._variant()]
 
+    def measure(self, values: Floats, basis: Basis, groups: Groups) -> Scores:
+        """Score each group, from every forecast's mean and standard deviation."""
+        normals, levels = np.empty((len(values), 2)), self.quantile_levels
+        for rows in runs.slices(*values.shape):
+            normals[rows, 0] = values[rows].mean(axis=1)
+            normals[rows, 1] = np.sqrt(variance(values[rows], levels))
+        return super().measure(normals, basis, groups)
+
     def _change(self, new: Floats, old: Floats, basis: Basis, plan: Plan) -> Ratio:
-        shift = (new - old).mean(axis=1)
-        new_sd, old_sd = (
-            np.sqrt(variance(q, self.quantile_levels)) for q in (new, old)
-        )
+        shift, new_sd, old_sd = new[:, 0] - old[:, 0], new[:, 1], old[:, 1]
         if self.divergence == "w2":
             return Ratio(plan.cells.mean(np.hypot(shift, new_sd - old_sd)))
         kl = distributions.gaussian_kl(shift, new_sd, old_sd)
