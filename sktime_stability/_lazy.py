@@ -22,7 +22,9 @@ def on_demand(
     def find(name: str) -> Any:
         if name in module.__all__:
             places = (import_module(f"{package}.{home}") for home in homes)
-            return next(getattr(own, name) for own in places if hasattr(own, name))
+            found = next(getattr(own, name) for own in places if hasattr(own, name))
+            setattr(module, name, found)
+            return found
         if name.isidentifier() and find_spec(f"{package}.{name}"):
             return import_module(f"{package}.{name}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
