@@ -34,6 +34,7 @@ QUALITY = {
     "recipe-favorita": "recipe.favorita",
     "recipe-held-out": "recipe.held_out",
     "interfaces": "interfaces.speed",
+    "interfaces-detail": "interfaces.detail",
     "mapa": "mapa.quality",
     "efficiency": "diagnostics.size_and_power",
     "linear": "linear.quality",
