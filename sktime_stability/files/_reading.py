@@ -18,13 +18,10 @@ from sktime_stability.files._spelling import Spelling
 
 
 def read_forecasts(
-    path: Path, roles: Roles, spelling: Spelling, has_origins: bool = True
+    path: Path, roles: Roles, spelling: Spelling, needed: dict[str, Sequence[str]]
 ) -> pd.DataFrame:
     """Read a table of forecasts. Columns that hold neither keys nor numbers stay text."""
     source = Source(path, [*roles.reserved, *(roles.models or [])], spelling)
-    needed = roles.needed
-    if not has_origins:
-        del needed["origin_col"]
     source.check_has(needed)
     numbers = None
     if roles.models is not None:

@@ -8,7 +8,7 @@ import narwhals as nw
 import pandas as pd
 
 from sktime_stability.vintages._columns import is_number
-from sktime_stability.vintages._quantiles import BOUND
+from sktime_stability.vintages._quantiles import BOUND, without_bounds
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,11 @@ class Roles:
             "origin_col": [self.origin],
         }
 
-    @property
-    def needed(self) -> dict[str, Sequence[str]]:
+    def needed(self, has_history: bool) -> dict[str, Sequence[str]]:
         """The columns that forecasts must have, by the argument that names them."""
         return self.needed_keys | {
             "models": self.models or [],
-            "actual_col": [] if self.actual == "y" else [self.actual],
+            "actual_col": [] if self.actual == "y" or has_history else [self.actual],
             "news_col": [] if self.news == "news" else [self.news],
         }
 
@@ -95,12 +94,11 @@ def find_models(
     """The models named, or else the columns with numbers and those `stored` as models."""
     if roles.models is not None:
         return list(roles.models)
+    others = without_bounds(
+        [name for name in frame.columns if name not in roles.reserved]
+    )
     models = [
-        name
-        for name in frame.columns
-        if name not in roles.reserved
-        and model_of(name) == name
-        and (raw_name(name) in stored or _has_numbers(frame[name]))
+        name for name in others if raw_name(name) in stored or _has_numbers(frame[name])
     ]
     if not models:
         raise ValueError(

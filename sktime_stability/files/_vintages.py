@@ -63,7 +63,9 @@ def read_vintages(
 
     roles = Roles.named(id_col, origin_col, time_col, actual_col, news_col, models)
     spelling = spelling or Spelling()
-    table = read_forecasts(Path(path), roles, spelling)
+    table = read_forecasts(
+        Path(path), roles, spelling, roles.needed(history is not None)
+    )
     table, models = _with_models(table, roles, raw)
     frame = nw.from_native(table, eager_only=True)
     return Vintages.from_frame(

@@ -16,6 +16,9 @@ from sktime_stability.transformations._trial import Trial
 from sktime_stability.vintages import Vintages
 from sktime_stability.weekly._news import calm_but_news
 
+# Standard errors to keep within the budget by. A table has few origins to tune on.
+CAUTION = 1.5
+
 
 class Estimate(NamedTuple):
     """A fraction, with a 90% interval if there is data enough for one."""
@@ -100,7 +103,7 @@ def advise(study: Study, model: str, budget: float) -> Advice:
         earlier, later = (_trial(e, model, study) for e in (split.earlier, split.later))
         if earlier is not None and later is not None and earlier.base[1].any():
             # In the two decimals that the reader will type.
-            weight, band = earlier.choose(budget)
+            weight, band = earlier.choose(budget, CAUTION)
             setting = round(weight, 2), round(band * study.is_scaled, 2)
             if not any(setting):
                 return Advice("keep")

@@ -16,9 +16,6 @@ from sktime_stability.transformations._learning import Evidence
 HARM = 0.05
 # A trial starts from unblended forecasts, so it understates the loss of a long run.
 HEADROOM = 0.9
-# The best setting for a few series owes much to luck, so it must keep the budget by this
-# many standard errors. Anticipation, with more to learn, needs half that on any panel.
-CAUTION = 1.0
 
 
 class Trial:
@@ -49,14 +46,15 @@ class Trial:
         """Summed MASE and MASC of each unit."""
         return self.judge.totals(self._calm(weight, dead_band))
 
-    def choose(self, budget: float) -> tuple[float, float]:
-        """The calmest weight and band within the budget."""
-        caution = 0.0 if self.judge.is_panel else CAUTION
+    def choose(self, budget: float, caution: float) -> tuple[float, float]:
+        """The calmest weight and band within the budget, by `caution` standard errors."""
         return tuning.choose(
             self.totals, self.base, self.judge.counts, HEADROOM * budget, caution
         )
 
-    def widen(self, weight: float, band: float, budget: float) -> float | None:
+    def widen(
+        self, weight: float, band: float, budget: float, caution: float
+    ) -> float | None:
         """What the budget lets the band grow by, or None if it is already overspent."""
         aim, counts = HEADROOM * budget, self.judge.counts
 
@@ -64,7 +62,7 @@ class Trial:
             return self.totals(weight, band + extra)
 
         _, extra = tuning.choose(
-            totals_at, self.base, counts, aim, CAUTION / 2, np.array([weight])
+            totals_at, self.base, counts, aim, caution, np.array([weight])
         )
         if extra or tuning.expected_loss(self.effect(weight, band), weight)[0] <= aim:
             return extra

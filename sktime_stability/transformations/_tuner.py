@@ -18,6 +18,10 @@ from sktime_stability.transformations._learning import Evidence, Reading, Turns,
 from sktime_stability.transformations._trial import Trial
 from sktime_stability.vintages._basis import Basis
 
+# The best setting for a few series owes much to luck, so it must keep the budget by this
+# many standard errors. Anticipation, with more to learn, needs some on any panel.
+CAUTION = 1.0
+ANTICIPATION_CAUTION = 0.5
 # Anticipation must remove this much more of the model's MASC to be worth having.
 LEAST_LEAD = 0.01
 # It may move the total this much. Shifts that stop at 0 raise that of very sparse demand.
@@ -64,7 +68,7 @@ class Tuner:
                 )
             return before or Tuned()
         budget = self.max_accuracy_loss
-        weight, band = trial.choose(budget)
+        weight, band = trial.choose(budget, 0.0 if trial.judge.is_panel else CAUTION)
         ahead = None
         if self.anticipate and trial.judge.is_panel:
             ahead = _anticipating(trial, self.sp, weight, band, budget)
@@ -109,7 +113,7 @@ def _anticipating(
     ):
         return None
     trial = plain.starting_from(moved)
-    if (extra := trial.widen(weight, band, budget)) is None:
+    if (extra := trial.widen(weight, band, budget, ANTICIPATION_CAUTION)) is None:
         return None
     lead = trial.effect(weight, band + extra).gain - plain.effect(weight, band).gain
     if lead[0] < LEAST_LEAD:

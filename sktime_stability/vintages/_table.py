@@ -147,7 +147,8 @@ def _read_rows(frame: nw.DataFrame, form: TableForm) -> tuple[Basis, Ints | None
         raise ValueError(
             f"The target is not after the origin for {basis.describe(early[0])}. "
             f"{form.origin!r} must be the last observed time and {form.target!r} the "
-            "time forecast. Swap or shift the columns, or drop in-sample rows."
+            "time forecast. Swap or shift the columns, or drop in-sample rows. If the "
+            "series stopped early, drop it, or fill its history with 0 up to the origin."
         )
     return basis, order
 

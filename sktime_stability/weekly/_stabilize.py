@@ -93,6 +93,8 @@ def stabilize(
     ([17.0, 8.0], [3.0, 0.0])
     """
     roles = Roles.named(id_col, origin_col, time_col, actual_col, news_col, models)
+    needed = roles.needed(history is not None)
+    del needed["origin_col"]
     check_interpolation(weight, method, dead_band)
     check_count("freeze", freeze, 0)
     settings = Settings(weight, method, dead_band, freeze)
@@ -107,10 +109,8 @@ def stabilize(
     if _is_path(published):
         check_writable(Path(published))
     if _is_path(forecasts):
-        forecasts = _reading.read_forecasts(Path(forecasts), roles, spelling, False)
-    frame = read_table(
-        forecasts, roles.needed | {"origin_col": []}, "The forecast table"
-    )
+        forecasts = _reading.read_forecasts(Path(forecasts), roles, spelling, needed)
+    frame = read_table(forecasts, needed, "The forecast table")
     frame = with_origin(frame, origin, roles)
     if not dead_band:
         history = None

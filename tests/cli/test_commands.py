@@ -38,6 +38,23 @@ def run(capsys):
     return run
 
 
+def test_named_actuals_may_be_in_the_history_alone(run):
+    Path("runs.csv").write_text("sku,cutoff,week,ets\na,2,4,10\na,3,4,20\n")
+    Path("units.csv").write_text("sku,week,units\na,1,0\na,2,2\na,3,4\na,4,16\n")
+    files = "runs.csv --id-col sku --time-col week --actual-col units"
+    assert "no column 'units'" in run(f"score {files}", 1)
+    run(f"score {files} --history units.csv -o scores.csv")
+    assert pd.read_csv("scores.csv")["WMAPE"].item() == (6 + 4) / 32
+    run(f"stabilize {files} --history units.csv --published p.csv --dead-band 1")
+    assert pd.read_csv("p.csv")["ets"].tolist() == pytest.approx([10, 10 + 0.8 * 8])
+
+
+@pytest.mark.parametrize("line", ["score b.csv", "stabilize b.csv --published p.csv"])
+def test_a_bound_without_its_model_is_refused(run, line):
+    Path("b.csv").write_text("unique_id,cutoff,ds,ets,theta-lo-80\na,2,4,10,7\n")
+    assert "no column 'theta'" in run(line, 1)
+
+
 def test_stabilize_writes_what_to_publish_and_what_was_held_back(run):
     Path("one.csv").write_text(
         "Unique_ID;DS;ETS\n007;14.01.2024;9,5\n007;21.01.2024;10\n"
