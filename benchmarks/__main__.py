@@ -25,6 +25,7 @@ QUALITY = {
     "report": "report.size",
     "report-advice": "report.quality",
     "auto": "auto.quality",
+    "auto-elsewhere": "auto.elsewhere",
     "ensembles": "ensembles.quality",
     "coverage": "intervals.quality",
     "inventory": "decisions.inventory",

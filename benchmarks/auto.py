@@ -1,4 +1,4 @@
-"""What AutoStabilizer does on the 13 test origins of M3 monthly."""
+"""What AutoStabilizer does on the test origins of M3 and Tourism."""
 
 from typing import Any
 
@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from sktime.forecasting.base import BaseForecaster
+from sktime.performance_metrics.forecasting import MeanAbsoluteScaledError
+from sktime.split import ExpandingGreedySplitter
 from statsforecast.models import AutoETS, Theta
 
-from benchmarks.backtests import CV, MASE
 from benchmarks.equal_accuracy import compare
 from sktime_stability import AutoStabilizer, StatsForecastPanel, backtest
-from sktime_stability.datasets import load_m3
+from sktime_stability.datasets import load_m3, load_tourism
 
 
 class PooledRegression(BaseForecaster):
@@ -48,14 +49,36 @@ def quality() -> None:
         "Pooled regression": PooledRegression(),
     }
     for name, model in models.items():
-        calm = {
-            "interpolation": AutoStabilizer(model, 0.01, sp=12, anticipate=False),
-            "default": AutoStabilizer(model, 0.01, sp=12),
-        }
-        vintages = backtest({"base": model} | calm, load_m3(), CV)
-        table = compare(vintages, 12)
-        table["MASC removed"] = 1 - table["MASC"] / table.loc["base", "MASC"]
-        table["MASE lost"] = table["MASE"] / table.loc["base", "MASE"] - 1
-        each = vintages.score({"MASE": MASE}, by="series")["MASE"].unstack(0)
-        table["harmed"] = each.gt(1.05 * each["base"], axis=0).mean()
-        print(name, table.round(4).to_string(), sep="\n", flush=True)
+        _report(name, model, load_m3(), 12, 13)
+
+
+def elsewhere() -> None:
+    """The same with Theta, on other data."""
+    for name, y, sp, n_origins in [
+        ("Tourism monthly", load_tourism(), 12, 13),
+        ("Tourism quarterly", load_tourism("quarterly"), 4, 3),
+        ("M3 quarterly", load_m3("quarterly"), 4, 3),
+        ("M3 yearly", load_m3("yearly"), 1, 3),
+        ("M3 other", load_m3("other"), 1, 13),
+    ]:
+        _report(name, StatsForecastPanel(Theta(season_length=sp)), y, sp, n_origins)
+
+
+def _report(name: str, model: Any, y: pd.DataFrame, sp: int, n_origins: int) -> None:
+    models = {
+        "base": model,
+        "interpolation": AutoStabilizer(model, 0.01, sp, anticipate=False),
+        "default": AutoStabilizer(model, 0.01, sp),
+    }
+    cv = ExpandingGreedySplitter(test_size=6, folds=n_origins, step_length=1)
+    vintages = backtest(models, y, cv)
+    table = compare(vintages, sp)
+    table["MASC removed"] = 1 - table["MASC"] / table.loc["base", "MASC"]
+    table["MASE lost"] = table["MASE"] / table.loc["base", "MASE"] - 1
+    each = (
+        vintages.score(MeanAbsoluteScaledError(sp=sp), by="series")
+        .iloc[:, 0]
+        .unstack(0)
+    )
+    table["harmed"] = each.gt(1.05 * each["base"], axis=0).mean()
+    print(name, table.round(4).to_string(), sep="\n", flush=True)

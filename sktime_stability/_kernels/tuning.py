@@ -18,6 +18,8 @@ TYPICAL_COST = 0.05
 WEIGHT_COST = 1.5
 # The true cost on other data is taken to vary by this multiple of the typical one.
 SPREAD = 2.0
+# Standard errors.
+CLEAR = 2.0
 # Each origin moves a setting this share of the way to the newly tuned one.
 PACE = 0.3
 LARGEST_MOVE = 0.1
@@ -100,7 +102,9 @@ def expected_loss(found: Effect, weight: Floats | float) -> Floats:
     doubt = noise / np.maximum(noise + (SPREAD * typical) ** 2, 1e-24)
     # Very few units understate their own spread, and one has none.
     doubt = np.maximum(doubt, 1 / found.n_units)
-    return found.loss + doubt * (typical - found.loss)
+    # What is typical must not explain away a loss that is clearly there.
+    least = found.loss - CLEAR * np.sqrt(noise)
+    return np.maximum(found.loss + doubt * (typical - found.loss), least)
 
 
 def _feared_loss(found: Effect, weight: Floats | float, caution: float) -> Floats:

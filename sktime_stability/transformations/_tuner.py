@@ -113,6 +113,8 @@ def _anticipating(
     ):
         return None
     trial = plain.starting_from(moved)
+    if trial.effect(0, 0).loss[0] >= 0:
+        return None
     if (extra := trial.widen(weight, band, budget, ANTICIPATION_CAUTION)) is None:
         return None
     lead = trial.effect(weight, band + extra).gain - plain.effect(weight, band).gain

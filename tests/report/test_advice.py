@@ -63,7 +63,8 @@ def test_the_page_states_what_its_setting_does_on_the_later_runs(with_history, s
     assert (advice.gain.value, advice.loss.value) == pytest.approx((gain, loss))
     assert advice.loss.lower < loss < advice.loss.upper
     assert f"removes {gain:.0%} of" in page["summary"]
-    assert f"{'rises' if loss > 0 else 'falls'} by {abs(loss):.1%}" in page["summary"]
+    size = f"{abs(loss):.1%}".replace("0.0%", "under 0.1%")
+    assert f"{'rises' if loss > 0 else 'falls'} by {size}" in page["summary"]
 
 
 @pytest.mark.parametrize("with_history", [True, False])
