@@ -73,6 +73,7 @@ def _report(name: str, model: Any, y: pd.DataFrame, sp: int, n_origins: int) -> 
     cv = ExpandingGreedySplitter(test_size=6, folds=n_origins, step_length=1)
     vintages = backtest(models, y, cv)
     table = compare(vintages, sp)
+    table["MASC / full"] = compare(vintages, sp, ("MASE", "MASC"))["MASC / full"]
     table["MASC removed"] = 1 - table["MASC"] / table.loc["base", "MASC"]
     table["MASE lost"] = table["MASE"] / table.loc["base", "MASE"] - 1
     each = (
