@@ -20,6 +20,7 @@ SPEED = {
     "linear-speed": "linear.speed",
     "top-down": "reconciliation.speed",
     "simulations": "simulations.speed",
+    "interfaces": "interfaces.speed",
 }
 QUALITY = {
     "report": "report.size",
@@ -34,7 +35,6 @@ QUALITY = {
     "recipe-m3": "recipe.m3",
     "recipe-favorita": "recipe.favorita",
     "recipe-held-out": "recipe.held_out",
-    "interfaces": "interfaces.speed",
     "interfaces-detail": "interfaces.detail",
     "mapa": "mapa.quality",
     "efficiency": "diagnostics.size_and_power",
