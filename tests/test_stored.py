@@ -22,8 +22,9 @@ def stored(request):
 
 
 def test_forecasters_take_the_next_update(stored, monkeypatch):
-    # Releases before 0.3.0 tuned a few series with no margin.
-    monkeypatch.setattr("sktime_stability.transformations._tuner.CAUTION", 0.0)
+    if "anticipating" not in stored["forecasters"]:
+        # Releases before 0.3.0 tuned a few series with no margin.
+        monkeypatch.setattr("sktime_stability.transformations._tuner.CAUTION", 0.0)
     assert stored["forecasters"]
     for saved, expected in stored["forecasters"].values():
         forecast = pickle.loads(saved).update(stored["new"]).predict()
