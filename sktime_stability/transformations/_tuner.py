@@ -63,8 +63,9 @@ class Tuner:
             if before is None:
                 warn(
                     "AutoStabilizer has nothing to tune on at its earliest origin, and changes "
-                    "nothing until it has. It needs a horizon that reaches further than step, and varying series "
-                    "that the model can forecast from max(fh) + step periods before their end."
+                    "nothing until it has. It needs a horizon that reaches further than step, "
+                    "and varying series that the model can forecast from max(fh) + step periods "
+                    "before their end."
                 )
             return before or Tuned()
         budget = self.max_accuracy_loss
