@@ -1,10 +1,10 @@
 """Scores of trial forecasts on past vintages, in units that can be resampled."""
 
 import numpy as np
-from scipy import sparse
 
 from sktime_stability._kernels import measures, runs, tuning
 from sktime_stability._kernels.arrays import Floats, Mask
+from sktime_stability._kernels.cells import Cells
 from sktime_stability._kernels.layout import Layout
 from sktime_stability.transformations._learning import Evidence, gather
 
@@ -56,9 +56,7 @@ class Judge:
     ) -> None:
         self._basis = basis = evidence.basis
         layout = basis.layout
-        self._sums = sparse.csr_array(
-            (np.ones(layout.n_rows), np.arange(layout.n_rows), layout.starts)
-        )
+        self._cells = Cells(layout.starts)
         # A history too short for a season is scaled by its one-step changes.
         self._scales = [
             np.where(
@@ -99,22 +97,18 @@ class Judge:
             and count_targets(layout, sales) >= FEWEST_TARGETS
         )
 
-    def _mean(self, terms: Floats) -> Floats:
-        """Each vintage's mean. Over many short runs, a sparse product is the quickest sum."""
-        known = ~np.isnan(terms)
-        count = self._sums @ known
-        return self._sums @ np.fmax(terms, 0.0) / np.where(count > 0, count, np.nan)
-
     def _distances(self, values: Floats) -> list[Floats]:
         olds = self._basis.actual, runs.take(values, self._basis.layout.earlier())
-        return [self._mean(measures.distance(values, old)) for old in olds]
+        return [self._cells.mean(measures.distance(values, old)) for old in olds]
 
     def scores(self, values: Floats, squared: bool = False) -> Floats:
         """MASE, MASC and, if `squared`, MSSE, of each usable vintage."""
         usable = self.usable
         scores = [x[usable] / self._scales[0][usable] for x in self._distances(values)]
         if squared:
-            error = self._mean(measures.distance(values, self._basis.actual, power=2))
+            error = self._cells.mean(
+                measures.distance(values, self._basis.actual, power=2)
+            )
             scores.append(error[usable] / self._scales[1][usable])
         return np.array(scores)
 
