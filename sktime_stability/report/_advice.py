@@ -1,6 +1,7 @@
 """The model to lead with, the setting for each, and what that gains and costs."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -59,9 +60,14 @@ class _WeeklyTrial(Trial):
             Evidence({model: evidence.forecasts[model]}, evidence.basis), study.sp
         )
         self._news, self._has_band = news_of(evidence, model), study.is_scaled
+        self._tried = cache(super().totals)
+
+    def totals(self, weight: float, dead_band: float) -> Floats:
+        # Without a history all bands are one, and each weight is tried once.
+        return self._tried(weight, dead_band * self._has_band)
 
     def _calm(self, weight: float, dead_band: float) -> Floats:
-        band = dead_band * self._has_band * self._unit_band
+        band = dead_band * self._unit_band
         return calm_but_news(self._start, self.basis, self._news, weight, True, band)
 
 
